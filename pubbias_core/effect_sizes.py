@@ -24,6 +24,15 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MEAN_MEASURES = ("MD", "SMD")
+EFFECT_NAMES = {
+    "OR": "Odds ratio",
+    "RR": "Risk ratio",
+    "HR": "Hazard ratio",
+    "RD": "Risk difference",
+    "MD": "Mean difference",
+    "SMD": "Standardised mean difference",
+    "IRR": "Rate ratio",
+}
 RATIO_MEASURES = ("OR", "RR", "HR", "IRR")
 MEASURES = ("OR", "RR", "RD", "MD", "SMD", "HR", "IRR")
 LOG_MEASURES = tuple(f"log{measure}" for measure in RATIO_MEASURES)

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
-from pubbias_core.checks import check_level
+from pubbias_core.checks import Floats, check_level
+from pubbias_core.draws import DEVIATES
 
 # The width of a 95% interval, in standard errors.
 WIDTH_IN_ERRORS = 2 * float(ndtri(0.975))
@@ -30,8 +32,18 @@ class WaldEstimate:
         statistic = -abs(self.estimate / self.std_error)
         return 2 * float(ndtr(statistic) if self.df is None else stdtr(self.df, statistic))
 
+    @property
+    def quantiles(self) -> Floats:
+        """The confidence limit at each of `draws.DEVIATES`."""
+        return self.estimate + self.std_error * (DEVIATES if self.df is None else t_at(DEVIATES, self.df))
+
     def confidence_interval(self, level: float = 0.95) -> tuple[float, float]:
         """Return the limits, lower first."""
         tail = (1 - check_level(level)) / 2
         margin = -float(ndtri(tail) if self.df is None else stdtrit(self.df, tail)) * self.std_error
         return self.estimate - margin, self.estimate + margin
+
+
+def t_at(deviates: Floats, df: float) -> Floats:
+    """Return the values of t that cut off the same tails as these standard normal deviates."""
+    return -np.sign(deviates) * stdtrit(df, ndtr(-np.abs(deviates)))

@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from pubbias_core.checks import check_level, choose
-from pubbias_core.copas.model import fit_copas
+from pubbias_core.copas.model import CopasModel
+from pubbias_core.direction import favoured_side
 from pubbias_core.errors import InputError, NoAnswerError, PubbiasError, RangeError
 from pubbias_core.heterogeneity import METHODS
 from pubbias_core.pooling import pool
@@ -35,6 +34,8 @@ class Omission:
     """This estimate less the one from all studies."""
     tau: float | None = None
     unpublished: float | None = None
+    direction: str | None = None
+    """For Copas, the results taken to be favoured."""
     reason: str = ""
     """Why there is no result."""
 
@@ -47,14 +48,14 @@ class Omissions(list[Omission]):
         import pandas as pd
 
         frame = pd.DataFrame(map(asdict, self))
-        return frame.astype(dict.fromkeys(frame.columns[1:-1], float))
+        return frame.astype(dict.fromkeys(frame.columns[1:-2], float))
 
 
 def leave_one_out(
     studies: Studies,
     *,
     method: str = "REML",
-    p_small: float | None = None,
+    p_small: float | str | None = None,
     p_large: float | None = None,
     direction: str | None = None,
     level: float = 0.95,
@@ -67,7 +68,8 @@ def leave_one_out(
     method
         A method of `pool`, or "Copas".
     p_small, p_large, direction
-        The Copas scenario, as in `fit_copas`. It is applied afresh to each set of remaining studies.
+        The Copas scenario, as in `fit_copas`. It is applied afresh to each set of remaining studies, but
+        a side that is left out is taken once, from all of them.
     track
         Wraps the positions of the studies, to show progress.
 
@@ -86,9 +88,11 @@ def leave_one_out(
             f"Leave-one-out analysis by {method} takes at most {limit:,} studies; got {len(studies):,}."
         )
 
+    side = favoured_side(studies, direction)
+
     def fit(subset: Studies) -> Any:
         if is_copas:
-            return fit_copas(subset, p_small=p_small, p_large=p_large, direction=direction)
+            return CopasModel(subset, direction=side).fit(p_small, p_large)
         return pool(subset, method=method)
 
     try:
@@ -107,15 +111,13 @@ def _omissions(
     positions: Iterable[int],
 ) -> Iterator[Omission]:
     for position in positions:
-        keep, labels = np.arange(len(studies)) != position, list(studies.labels)
-        omitted = labels.pop(position)
+        omitted = studies.labels[position]
         try:
-            result = fit(Studies(studies.effects[keep], studies.std_errors[keep], labels))
+            result = fit(studies.without(position))
             lower, upper = result.confidence_interval(level)
             change = None if overall is None else result.estimate - overall
             tau = result.tau if hasattr(result, "tau") else result.tau2**0.5
-            yield Omission(
-                omitted, result.estimate, lower, upper, change, tau, getattr(result, "unpublished", None)
-            )
+            unpublished, direction = (getattr(result, name, None) for name in ("unpublished", "direction"))
+            yield Omission(omitted, result.estimate, lower, upper, change, tau, unpublished, direction)
         except PubbiasError as error:
             yield Omission(omitted, reason=str(error))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pubbias_core.direction import Side, one_side, reversal
 from pubbias_core.estimates import WaldEstimate
 from pubbias_core.heterogeneity import estimate_tau2
 from pubbias_core.regression import fit_line
@@ -21,10 +22,14 @@ class LimitEstimate(WaldEstimate):
     """The coefficient of small-study effects."""
     q_small: float
     q_residual: float
+    reverses: bool
+    """As in `PetPeese`."""
 
 
-def limit_meta_analysis(studies: Studies) -> LimitEstimate:
+def limit_meta_analysis(studies: Studies, *, direction: str | Side | None = None) -> LimitEstimate:
     """Fit y = β + α √(s² + τ²), with τ² by REML, and return its value at s = 0, which is β + ατ.
+
+    The estimate has no side. `direction`, as in `pet_peese`, only tells whether it overshoots 0.
 
     References
     ----------
@@ -36,11 +41,13 @@ def limit_meta_analysis(studies: Studies) -> LimitEstimate:
     tau, spreads = tau2**0.5, np.sqrt(errors**2 + tau2)
     # √(s² + τ²) − τ, in a form that keeps its digits when τ dwarfs s.
     line = fit_line(errors**2 / (spreads + tau), effects, spreads**-2, _NAME)
+    overshoot = reversal(studies, line.at(0), one_side(studies, direction))
     return LimitEstimate(
         estimate=line.at(0),
         std_error=line.variance_at(0) ** 0.5,
         k=len(studies),
-        notes=studies.few_studies_notes(),
+        reverses=bool(overshoot),
+        notes=overshoot + studies.few_studies_notes(),
         tau=tau,
         bias=line.slope,
         q_small=egger.slope**2 * egger.spread_x,

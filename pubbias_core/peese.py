@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pubbias_core.direction import favoured_direction
+from pubbias_core.direction import Side, one_side, reversal
 from pubbias_core.estimates import WaldEstimate
 from pubbias_core.pooling import pool
 from pubbias_core.regression import Line, fit_line
@@ -21,9 +21,11 @@ class PetPeese(WaldEstimate):
     peese: WaldEstimate
     chosen: str
     direction: str
+    reverses: bool
+    """Whether PET overshoots 0, against the favoured side. That is no evidence of harm, so it has no cost."""
 
 
-def pet_peese(studies: Studies, *, direction: str | None = None) -> PetPeese:
+def pet_peese(studies: Studies, *, direction: str | Side | None = None) -> PetPeese:
     """Return PEESE if PET shows an effect in the favoured direction (one-sided, 5%), and otherwise PET.
 
     PET regresses the effects on their standard errors, and PEESE on their variances. Both use
@@ -32,8 +34,8 @@ def pet_peese(studies: Studies, *, direction: str | None = None) -> PetPeese:
     Parameters
     ----------
     direction
-        "higher" or "lower": the results that are more likely to be published. Left out, it is the side of
-        the REML estimate.
+        "higher" or "lower": the results that are more likely to be published. Left out or "either", it is
+        the side of the REML estimate.
 
     References
     ----------
@@ -47,16 +49,11 @@ def pet_peese(studies: Studies, *, direction: str | None = None) -> PetPeese:
     """
     effects, errors = studies.effects, studies.std_errors
     pet, peese = (_intercept(fit_line(x, effects, errors**-2, "PET-PEESE")) for x in (errors, errors**2))
-    direction = favoured_direction(studies, direction)
-    agrees = pet.estimate > 0 if direction == "higher" else pet.estimate < 0
-    significant = pet.p_value < _SWITCH
-    name, chosen = ("PEESE", peese) if significant and agrees else ("PET", pet)
-    notes = [*studies.few_studies_notes(), *chosen.notes]
-    if significant and not agrees:
-        notes.append(
-            f"PET reverses the sign: it is significant, but against the favoured direction ({direction}). "
-            "Read that as no evidence of an effect, not as evidence of the opposite one."
-        )
+    side = one_side(studies, direction)
+    shows_effect = pet.p_value < _SWITCH and side.sign * pet.estimate > 0
+    name, chosen = ("PEESE", peese) if shows_effect else ("PET", pet)
+    overshoot = reversal(studies, pet.estimate, side)
+    notes = [*overshoot, *side.notes, *studies.few_studies_notes(), *chosen.notes]
     if pool(studies, method="common").i2 > _HIGH_I2:
         notes.append(f"I² is above {_HIGH_I2}%, where PET-PEESE is unreliable.")
     return PetPeese(
@@ -68,7 +65,8 @@ def pet_peese(studies: Studies, *, direction: str | None = None) -> PetPeese:
         pet=pet,
         peese=peese,
         chosen=name,
-        direction=direction,
+        direction=side.direction,
+        reverses=bool(overshoot),
     )
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from scipy.special import chdtrc
 
 from pubbias_core.checks import choose
@@ -22,6 +23,10 @@ class PooledEffect(WaldEstimate):
     q: float
     residual_q: float
     """Q again, under the model's own weights."""
+    median_std_error: float
+    """Of the studies."""
+    mean_spread: float
+    """The weighted mean of √(s² + τ²), which is Σ√w / Σw."""
 
     @property
     def i2(self) -> float:
@@ -90,5 +95,7 @@ def pool(studies: Studies, *, method: str = "REML") -> PooledEffect:
         tau2=tau2,
         q=cochran_q(effects, variances),
         residual_q=float(weights @ (effects - estimate) ** 2),
+        median_std_error=float(np.median(studies.std_errors)),
+        mean_spread=float(np.sqrt(weights).sum()) / total,
         notes=(f"With k = {len(studies)}, the between-study variance is poorly estimated.",) * uncertain,
     )

@@ -11,8 +11,9 @@ import numpy as np
 
 from pubbias_core.checks import check_level, choose
 from pubbias_core.copas.model import TABLE_CHANCES, CopasModel
-from pubbias_core.direction import DIRECTIONS
+from pubbias_core.direction import Side, favoured_side, side_of
 from pubbias_core.economics import ResponderCost, cost_per_responder
+from pubbias_core.economics.responders import benefit_sign
 from pubbias_core.errors import InputError, PubbiasError
 from pubbias_core.limit_meta import limit_meta_analysis
 from pubbias_core.peese import pet_peese
@@ -35,6 +36,7 @@ EFFECT_COLUMNS = (
     "p_small",
     "p_residual",
 )
+NO_EVIDENCE = "No evidence of effect"
 COST_COLUMNS = ("treated_risk", "difference", "cost_per_responder", "change", "verdict")
 
 
@@ -57,6 +59,11 @@ class Decision:
         # Bad inputs fail here, once, instead of in every row.
         self.cost(0.0)
 
+    @property
+    def better(self) -> str:
+        """The side of 0 on which an effect favours the new therapy."""
+        return side_of(benefit_sign(self.event))
+
     def cost(self, effect: float) -> ResponderCost:
         """Return what this effect gains and costs."""
         return cost_per_responder(
@@ -69,7 +76,8 @@ class Scenario:
     """One method's result on the analysis scale. A value that does not exist is None."""
 
     method: str
-    """One of "pooled", "copas", "copas_path", "trim_and_fill", "pet_peese", "limit" and "step"."""
+    """One of "pooled", "copas" (the average), "copas_auto", "copas_path", "trim_and_fill", "pet_peese",
+    "limit" and "step"."""
     label: str
     estimate: float | None = None
     lower: float | None = None
@@ -79,6 +87,10 @@ class Scenario:
     unpublished: float | None = None
     p_small: float | None = None
     p_residual: float | None = None
+    direction: str | None = None
+    """The results taken to be favoured, for a method that has a side."""
+    reverses: bool = False
+    """As in `PetPeese`: such a row is not costed."""
     treated_risk: float | None = None
     difference: float | None = None
     """Extra responders, or events avoided, per patient."""
@@ -115,7 +127,7 @@ class ScenarioTable:
         import pandas as pd
 
         records = [{**asdict(row), "notes": " ".join(row.notes)} for row in self.rows]
-        frame = pd.DataFrame(records, columns=["method", "label", *self.columns, "notes"])
+        frame = pd.DataFrame(records, columns=["method", "label", *self.columns, "direction", "notes"])
         return frame.astype({name: float for name in self.columns if name != "verdict"})
 
 
@@ -124,7 +136,7 @@ def bias_scenarios(
     decision: Decision | None = None,
     *,
     p_small: Sequence[float] = PATH_CHANCES,
-    direction: str | None = None,
+    direction: str | Side | None = None,
     level: float = 0.95,
 ) -> ScenarioTable:
     """Return every method side by side. A method without an answer says why, and the others stand.
@@ -134,10 +146,9 @@ def bias_scenarios(
     decision
         With it, each row is carried through to the cost per responder.
     p_small
-        The points of the Copas path to show, besides the automatic choice.
+        The points of the Copas path to show, besides the average and the automatic choice.
     direction
-        "higher" or "lower": the results that are more likely to be published. Left out, each method follows
-        its own rule.
+        As in `fit_copas`, but left out it is the side that favours the new therapy, where `decision` says.
 
     Examples
     --------
@@ -147,8 +158,8 @@ def bias_scenarios(
     14595.78
     """
     check_level(level)
-    direction = None if direction is None else choose("direction", direction, DIRECTIONS)
-    rows = [_scenario(*method, level) for method in _methods(studies, tuple(p_small), direction)]
+    side = favoured_side(studies, direction, decision.better if decision else None)
+    rows = [_scenario(*method, level) for method in _methods(studies, tuple(p_small), side)]
     if decision is not None:
         unadjusted = _costed(rows[0], decision, None).cost_per_responder
         rows = [_costed(row, decision, unadjusted) for row in rows]
@@ -156,9 +167,9 @@ def bias_scenarios(
 
 
 def _methods(
-    studies: Studies, chances: tuple[float, ...], direction: str | None
+    studies: Studies, chances: tuple[float, ...], side: Side
 ) -> Iterator[tuple[str, str, Callable[[], Any]]]:
-    model = cache(partial(CopasModel, studies, direction=direction))
+    model = cache(partial(CopasModel, studies, direction=side))
     path = cache(lambda: model().scenarios(chances))
 
     def on_path(position: int) -> object:
@@ -168,15 +179,15 @@ def _methods(
             # One chance can spoil the batch, so each is then tried alone.
             return model().scenarios(chances[position])[0]
 
-    side = {None: None, "higher": "left", "lower": "right"}[direction]
     yield "pooled", "Unadjusted (REML)", partial(pool, studies)
-    yield "copas", "Copas, automatic", lambda: model().automatic
+    yield "copas", "Copas, average", lambda: model().average
+    yield "copas_auto", "Copas, automatic", lambda: model().automatic
     for position, chance in enumerate(chances):
         yield "copas_path", f"Copas, p_small {chance:g}", partial(on_path, position)
     yield "trim_and_fill", "Trim and fill", partial(trim_and_fill, studies, side=side)
-    yield "pet_peese", "PET-PEESE", partial(pet_peese, studies, direction=direction)
-    yield "limit", "Limit meta-analysis", partial(limit_meta_analysis, studies)
-    yield "step", "Step selection", partial(step_selection, studies, direction=direction)
+    yield "pet_peese", "PET-PEESE", partial(pet_peese, studies, direction=side)
+    yield "limit", "Limit meta-analysis", partial(limit_meta_analysis, studies, direction=side)
+    yield "step", "Step selection", partial(step_selection, studies, direction=side)
 
 
 def _scenario(method: str, label: str, run: Callable[[], Any], level: float) -> Scenario:
@@ -187,7 +198,16 @@ def _scenario(method: str, label: str, run: Callable[[], Any], level: float) -> 
         return Scenario(method, label, notes=(str(error),))
     reasons = []
     # A Copas fit computes each part when it is read, and a part can fail alone.
-    for name in ("lower", "std_error", "p_value", "unpublished", "p_small", "p_residual", "notes"):
+    for name in (
+        "lower",
+        "std_error",
+        "p_value",
+        "unpublished",
+        "p_small",
+        "p_residual",
+        "direction",
+        "notes",
+    ):
         try:
             if name == "lower":
                 values["lower"], values["upper"] = fit.confidence_interval(level)
@@ -196,12 +216,15 @@ def _scenario(method: str, label: str, run: Callable[[], Any], level: float) -> 
         except PubbiasError as error:
             reasons.append(str(error))
     values["notes"] = tuple(dict.fromkeys((*values.get("notes", ()), *reasons)))
-    return Scenario(method, f"{label} ({fit.chosen})" if method == "pet_peese" else label, **values)
+    label = f"{label} ({fit.chosen})" if method == "pet_peese" else label
+    return Scenario(method, label, reverses=getattr(fit, "reverses", False), **values)
 
 
 def _costed(row: Scenario, decision: Decision, unadjusted: float | None) -> Scenario:
     if row.estimate is None:
         return row
+    if row.reverses:
+        return replace(row, verdict=NO_EVIDENCE)
     try:
         cost = decision.cost(row.estimate)
     except PubbiasError as error:

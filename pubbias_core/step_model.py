@@ -14,7 +14,7 @@ from scipy.special import chdtrc, log_ndtr, ndtri
 
 from pubbias_core.checks import Floats
 from pubbias_core.copas.likelihood import LOG_ROOT_2PI
-from pubbias_core.direction import favoured_direction
+from pubbias_core.direction import Side, one_side
 from pubbias_core.errors import FitError, NoAnswerError
 from pubbias_core.estimates import RIVAL_DROP, WaldEstimate
 from pubbias_core.pooling import pool
@@ -48,17 +48,18 @@ class _Maximum(NamedTuple):
     """Of the mean."""
 
 
-def step_selection(studies: Studies, *, direction: str | None = None) -> StepSelection:
+def step_selection(studies: Studies, *, direction: str | Side | None = None) -> StepSelection:
     """Fit the model by maximum likelihood, with its step at a one-sided p of 0.025.
 
     Parameters
     ----------
     direction
-        "higher" or "lower": the significant results that are favoured. Left out, it is the side of the REML
-        estimate.
+        "higher" or "lower": the significant results that are favoured. Left out or "either", it is the side
+        of the REML estimate.
     """
     studies.require_at_least(3, "The step selection model")
-    direction = favoured_direction(studies, direction)
+    side = one_side(studies, direction)
+    direction = side.direction
     k, plain = len(studies), pool(studies, method="ML")
     size = plain.std_error * k**0.5
     unit = size if direction == "higher" else -size
@@ -77,7 +78,7 @@ def step_selection(studies: Studies, *, direction: str | None = None) -> StepSel
             best, likelihood.climb(np.array([unselected[0], 0.0 if plain.tau2 else 1.0, 0.0]))
         )
     loglik, (mean, tau2, log_chance), variance = best
-    notes = studies.few_studies_notes() + _notes(significant, k, log_chance)
+    notes = side.notes + studies.few_studies_notes() + _notes(significant, k, log_chance)
     if abs(rival.loglik - loglik) < RIVAL_DROP and abs(rival.point[0] - mean) > 0.01 * variance**0.5:
         notes += (f"The likelihood has a second maximum, about as high, at {rival.point[0] * unit:.3g}.",)
     return StepSelection(

@@ -69,6 +69,11 @@ class Studies:
     def __hash__(self) -> int:
         return hash(self._content())
 
+    def without(self, position: int) -> Studies:
+        """Return all studies but the one at this position, counted from 0."""
+        labels = self.labels[:position] + self.labels[position + 1 :]
+        return Studies(np.delete(self.effects, position), np.delete(self.std_errors, position), labels)
+
     def require_at_least(self, count: int, method: str) -> None:
         """Refuse a method that needs more studies than there are."""
         if len(self) < count:

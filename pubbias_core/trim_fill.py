@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pubbias_core.checks import Floats, choose
+from pubbias_core.direction import EITHER, Side, favoured_side
 from pubbias_core.estimates import WaldEstimate
 from pubbias_core.heterogeneity import METHODS, estimate_tau2
 from pubbias_core.meta_regression import slope_is_negative
@@ -22,7 +23,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 ESTIMATORS = ("L0", "R0")
-SIDES = ("left", "right")
+SIDES = {"left": "higher", "right": "lower", EITHER: EITHER}
+"""Where studies are missing, and so which results are favoured."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -31,6 +33,8 @@ class TrimAndFill(WaldEstimate):
 
     side: str
     """The side of the funnel plot on which studies were added."""
+    direction: str
+    """The results that are taken to be favoured, which lie on the other side."""
     tau2: float
     filled_effects: Floats
     filled_std_errors: Floats
@@ -56,10 +60,10 @@ def trim_and_fill(
     *,
     method: str = "REML",
     estimator: str = "L0",
-    side: str | None = None,
+    side: str | Side | None = None,
     pooling: str | None = None,
 ) -> TrimAndFill:
-    """Return the trim-and-fill estimate. The defaults are metafor's.
+    """Return the trim-and-fill estimate. With a `side` of "either", it is metafor's.
 
     Parameters
     ----------
@@ -68,8 +72,8 @@ def trim_and_fill(
     estimator
         "L0" or "R0", for the number of missing studies.
     side
-        "left" or "right": where studies are missing. Left out, a meta-regression on the standard error
-        under `method` decides.
+        "left" or "right": where studies are missing. Left out, it is the side that draws the REML estimate
+        towards 0. With "either", a meta-regression on the standard error under `method` decides.
     pooling
         How the filled funnel is pooled; left out, by `method`. R's meta uses method "common" and pools
         both ways.
@@ -83,11 +87,11 @@ def trim_and_fill(
     method, estimator = choose("method", method, METHODS), choose("estimator", estimator, ESTIMATORS)
     pooling = method if pooling is None else choose("pooling", pooling, METHODS)
     studies.require_at_least(3, "Trim and fill")
-    if side is None:
+    favoured = favoured_side(studies, SIDES[choose("side", side, SIDES)] if isinstance(side, str) else side)
+    if not favoured.sign:
         studies.require_unequal_errors("The side for trim and fill")
-        side = "right" if slope_is_negative(studies, method) else "left"
-    side = choose("side", side, SIDES)
-    sign = 1 if side == "left" else -1
+        favoured = favoured.settled_by(-1 if slope_is_negative(studies, method) else 1)
+    sign = favoured.sign
     # Among equal effects the least precise is trimmed first, so that the order of rows does not matter.
     order = np.lexsort((studies.std_errors, sign * studies.effects))
     effects, errors = sign * studies.effects[order], studies.std_errors[order]
@@ -101,8 +105,9 @@ def trim_and_fill(
         estimate=sign * estimate,
         std_error=variance**0.5,
         k=len(studies),
-        notes=studies.few_studies_notes() + notes,
-        side=side,
+        notes=favoured.notes + studies.few_studies_notes() + notes,
+        side="left" if sign > 0 else "right",
+        direction=favoured.direction,
         tau2=tau2,
         filled_effects=sign * filled,
         filled_std_errors=errors[trimmed],

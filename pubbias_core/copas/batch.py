@@ -5,14 +5,16 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import ndtri
 
 from pubbias_core.checks import Floats
-from pubbias_core.copas.profile import profile_limits, profile_p_values
+from pubbias_core.copas.profile import Threshold, profile_limits, profile_statistics
 from pubbias_core.copas.search import REPORT_BOUND, SEARCH_BOUND, Peaks, Problems
 from pubbias_core.copas.selection import Selection
 from pubbias_core.copas.surface import Scaled, Surface
+from pubbias_core.draws import DEVIATES
 from pubbias_core.estimates import RIVAL_DROP
-from pubbias_core.solver import Maxima
+from pubbias_core.solver import Indices, Maxima
 
 # In pooled standard errors. A maximum with nearly the same estimate is no rival.
 _RIVAL_DISTANCE = 0.01
@@ -36,6 +38,7 @@ class Batch:
         self, data: Scaled, selection: Selection, side: int, between: Sequence[tuple["Batch", int]] = ()
     ) -> None:
         self.data, self.selection, self._side, self._between = data, selection, side, between
+        self._threshold = Threshold.for_scenario(len(data.y))
         self._limits: dict[float, Floats] = {}
 
     @cached_property
@@ -89,7 +92,8 @@ class Batch:
 
     @cached_property
     def p_values(self) -> Floats:
-        return profile_p_values(self._problems(), self.peaks, -self.data.centre / self.data.unit)
+        no_effect = -self.data.centre / self.data.unit
+        return self._threshold.p_values(profile_statistics(self._problems(), self.peaks, no_effect))
 
     @cached_property
     def rivals(self) -> Floats:
@@ -105,12 +109,21 @@ class Batch:
     def limits(self, level: float) -> Floats:
         """Return a row of lower and a row of upper limits."""
         if level not in self._limits:
-            lower, upper = self._unscale(profile_limits(self._problems(), self.peaks, level))
-            # At a low level, step 2 can carry the estimate out of step 1's interval.
-            self._limits[level] = np.array(
-                [np.minimum(lower, self.estimates), np.maximum(upper, self.estimates)]
-            )
+            deviates = ndtri((1 - level) / 2) * np.array([1, -1])
+            self._limits[level] = self._limits_at(deviates, np.arange(len(self.selection)))
         return self._limits[level]
+
+    def quantiles(self, position: int) -> Floats:
+        """Return one scenario's limit at each of `DEVIATES`, with its estimate in the middle."""
+        limits = self._limits_at(DEVIATES[DEVIATES != 0], np.array([position]))[:, 0]
+        return np.sort(np.append(limits, self.estimates[position]))
+
+    def _limits_at(self, deviates: Floats, chosen: Indices) -> Floats:
+        roots = self._threshold.roots(deviates)
+        limits = self._unscale(profile_limits(self._problems(), self.peaks, roots, chosen))
+        # At a low level, step 2 can carry the estimate out of step 1's interval.
+        estimates = self.estimates[chosen]
+        return np.where(deviates[:, None] < 0, np.minimum(limits, estimates), np.maximum(limits, estimates))
 
     def _problems(self) -> Problems:
         # Not kept: it holds three numbers per study and scenario, and results are cached for long.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,7 +14,9 @@ from scipy.special import chdtrc, ndtr
 from pubbias_core.checks import Floats, check_level
 from pubbias_core.copas.batch import Batch
 from pubbias_core.copas.search import REPORT_BOUND
-from pubbias_core.draws import standard_normal_draws
+from pubbias_core.direction import Side
+from pubbias_core.draws import draws_through
+from pubbias_core.driving_study import study_influence
 from pubbias_core.errors import FitError
 from pubbias_core.estimates import RIVAL_DROP, WIDTH_IN_ERRORS
 from pubbias_core.pooling import pool
@@ -49,8 +52,11 @@ class CopasFit:
     studies: Studies
     batch: Batch
     position: int
+    asked: Side
     remarks: tuple[str, ...] = field(default=())
     """How this scenario was chosen, where that needs saying."""
+    names_driver: bool = False
+    """Whether the notes name a study that drives the result. One such study can decide a chosen scenario."""
 
     def __repr__(self) -> str:
         return (
@@ -138,9 +144,32 @@ class CopasFit:
         return None if math.isnan(estimate) else estimate
 
     @property
+    def direction(self) -> str:
+        """The results taken to be favoured. With "either", the side that the data chose, if they did."""
+        return self.side.direction
+
+    @property
+    def side(self) -> Side:
+        """The same, with the ground for it."""
+        return self.asked if self.asked.sign else self.asked.settled_by(self.rho)
+
+    @property
+    def fragile(self) -> bool:
+        """Whether a small change in the data could move the estimate far: a bound on ρ, or a rival."""
+        return self.unpublished > 0 and (self._on_bound or self.rival is not None)
+
+    @cached_property
+    def quantiles(self) -> Floats:
+        """The profile likelihood limit at each of `draws.DEVIATES`."""
+        quantiles = self.batch.quantiles(self.position)
+        self._found(quantiles.sum(), "The profile interval")
+        return quantiles
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """Cautions on this fit."""
-        return (*self.remarks, *self.studies.few_studies_notes(), *self._fit_notes())
+        driver = study_influence(self.studies).notes if self.names_driver else ()
+        return (*driver, *self.remarks, *self.studies.few_studies_notes(), *self._fit_notes())
 
     def confidence_interval(self, level: float = 0.95) -> tuple[float, float]:
         """Return the profile likelihood limits, lower first."""
@@ -148,13 +177,20 @@ class CopasFit:
         return self._own(lower, "The profile interval"), self._own(upper, "The profile interval")
 
     def draws(self, n: int, *, seed: int = 1) -> Floats:
-        """Return normal draws around the estimate. One seed gives every scenario the same deviates."""
-        return standard_normal_draws(n, seed) * self.std_error + self.estimate
+        """Return draws whose quantiles are the limits. One seed gives every scenario the same deviates."""
+        return draws_through(self.quantiles, n, seed)
+
+    @property
+    def _on_bound(self) -> bool:
+        return abs(self._reported(self.batch.reported.points[1])) >= REPORT_BOUND
 
     def _fit_notes(self) -> Iterator[str]:
         if self.unpublished == 0:
             return
-        if abs(self._reported(self.batch.reported.points[1])) >= REPORT_BOUND:
+        yield from self.side.notes
+        if self.rho == 0:
+            yield "With rho = 0 these studies are missing at random, which is no evidence against bias."
+        if self._on_bound:
             yield f"The fit lies on the bound rho = {self.rho:.4f}, so the estimate is fragile."
         if self.rival is not None:
             yield f"A rival maximum lies within {RIVAL_DROP} in log-likelihood; the 95% interval covers both."
@@ -170,7 +206,10 @@ class CopasFit:
         return float(values[self.position])
 
     def _own(self, values: Floats, what: str) -> float:
-        if math.isnan(value := float(values[self.position])):
+        return self._found(float(values[self.position]), what)
+
+    def _found(self, value: float, what: str) -> float:
+        if math.isnan(value):
             raise FitError(f"{what} did not converge at p_small = {self.p_small:.3g}. Try less selection.")
         return value
 

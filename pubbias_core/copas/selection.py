@@ -36,6 +36,10 @@ class Selection:
         """Return u = γ0 + γ1/s, with a row per scenario."""
         return self.gamma0[:, None] + self.gamma1[:, None] / std_errors
 
+    def chances(self, std_error: float) -> Floats:
+        """Return each scenario's chance of publishing a study with this standard error."""
+        return ndtr(self.gamma0 + self.gamma1 / std_error)
+
     def unpublished(self, std_errors: Floats) -> Floats:
         """Return M = Σ (1 − Φ(u))/Φ(u) for each scenario."""
         u = self.propensity(std_errors)
@@ -78,12 +82,17 @@ def from_chances(studies: Studies, p_small: ArrayLike, p_large: ArrayLike) -> Se
     A `p_large` of 1 is read as 0.9999, except that both at 1 mean no selection.
     """
     small, large = _columns(p_small=p_small, p_large=p_large)
-    _check_chance("p_small", small)
-    _check_chance("p_large", large)
+    check_chance("p_small", small)
+    check_chance("p_large", large)
     require(small <= large, "p_small ({:g}) must not exceed p_large ({:g}).", small, large)
+    return between_precisions(studies.std_errors, small, large)
+
+
+def between_precisions(std_errors: Floats, small: Floats, large: Floats) -> Selection:
+    """Return `from_chances` for chances that are known to be in range."""
     u_small = _probit(small)
     u_large = np.where(large < 1, _probit(large), np.maximum(u_small, ndtri(NEARLY_CERTAIN)))
-    least, most = _precisions(studies)
+    least, most = _precisions(std_errors)
     gamma1 = (u_large - u_small) / (most - least)
     return Selection(u_small - gamma1 * least, gamma1)
 
@@ -103,7 +112,7 @@ class Path:
     def at(self, p_small: ArrayLike) -> Selection:
         """Return the points at which the least precise study is published with chance `p_small`."""
         (small,) = _columns(p_small=p_small)
-        _check_chance("p_small", small)
+        check_chance("p_small", small)
         width, lift = _BOX_TOP - self.gamma0_min, self.gamma1_max * self.least_precision
         u_small = _probit(small)
         t = (_BOX_TOP + lift - u_small) / (width + self.slope * lift)
@@ -119,7 +128,7 @@ class Path:
 def find_path(studies: Studies) -> Path:
     """Return the path: the steepest line of a plane fitted to the first-order bias over the box."""
     s = studies.std_errors
-    least, most = _precisions(studies)
+    least, most = _precisions(s)
     gamma1_max = 1.29 / (most - least)
     gamma0_min = -0.25 - gamma1_max * least
     lattice = Path(gamma0_min, gamma1_max, 0, least).box(_LATTICE)
@@ -130,15 +139,16 @@ def find_path(studies: Studies) -> Path:
     return Path(gamma0_min, gamma1_max, float(slope), least)
 
 
-def _precisions(studies: Studies) -> tuple[float, float]:
-    return 1 / float(studies.std_errors.max()), 1 / float(studies.std_errors.min())
+def _precisions(std_errors: Floats) -> tuple[float, float]:
+    return 1 / float(std_errors.max()), 1 / float(std_errors.min())
 
 
 def _probit(chance: Floats) -> Floats:
     return np.where(chance < 1, ndtri(chance), NO_SELECTION_GAMMA0)
 
 
-def _check_chance(name: str, chance: Floats) -> None:
+def check_chance(name: str, chance: Floats) -> None:
+    """Refuse what is no chance of publication."""
     message = f"{name} must be a chance from {MIN_CHANCE:f} to 1, such as 0.5; got {{:g}}."
     require((chance >= MIN_CHANCE) & (chance <= 1), message, chance)
 

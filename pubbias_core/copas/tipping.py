@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -9,11 +10,13 @@ import numpy as np
 from pubbias_core.checks import check_level, choose
 from pubbias_core.copas.fit import CopasFit, CopasFits
 from pubbias_core.copas.model import CopasModel
-from pubbias_core.copas.walk import NEGLIGIBLE_GAP, Point, look_between, walk
-from pubbias_core.direction import direction_sign
-from pubbias_core.errors import NoAnswerError, RangeError
+from pubbias_core.copas.selection import check_chance
+from pubbias_core.copas.walk import NEGLIGIBLE_GAP, Gap, PathFitter, Point, look_between, walk
+from pubbias_core.direction import Side, better_sign, favoured_side
+from pubbias_core.errors import FitError
 from pubbias_core.pooling import pool
-from pubbias_core.studies import MAX_MAGNITUDE, MAX_SPREAD, Studies
+from pubbias_core.studies import MAX_SPREAD, Studies
+from pubbias_core.tipping_point import TippingPoint, check_effect
 
 LIMITS = ("estimate", "lower", "upper")
 TIPPING_STEPS = (1, 0.99, *(step / 40 for step in range(39, 0, -1)), 0.01)
@@ -26,31 +29,15 @@ MAX_TURNS = 10
 
 
 @dataclass(frozen=True)
-class TippingPoint:
-    """Where on the path a target is reached, if it is."""
+class CopasTipping(TippingPoint[CopasFit]):
+    """Where on the path a target is first reached, if it is."""
 
-    verdict: str
-    """One of "tips", "holds" (along the whole path), "fails" (without selection) and "not reached"."""
-    reason: str
-    """The same in a sentence."""
-    scenario: CopasFit | None
-
-    @property
-    def fit(self) -> CopasFit:
-        """The scenario at the tipping point."""
-        if self.scenario is None:
-            raise NoAnswerError(self.reason)
-        return self.scenario
-
-    @property
-    def unpublished(self) -> float:
-        """The expected number of unpublished studies there."""
-        return self.fit.unpublished
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        """Cautions on the scenario, or why there is none."""
-        return (self.reason,) if self.scenario is None else self.scenario.notes
+    undone: CopasFit | None = None
+    """The first later step at which the target is no longer reached."""
+    fragile: bool = False
+    """Whether the fit at the tipping point is fragile, or jumps past the target."""
+    closest: float | None = None
+    """Where the target is not reached, the nearest value to it."""
 
 
 def copas_tipping(
@@ -59,9 +46,10 @@ def copas_tipping(
     *,
     limit: str = "estimate",
     better: str | None = None,
-    direction: str | None = None,
+    direction: str | Side | None = None,
     level: float = 0.95,
-) -> TippingPoint:
+    p_large: float | None = None,
+) -> CopasTipping:
     """Find the first point on the path, down to `p_small` = 0.01, at which the effect reaches `target`.
 
     Parameters
@@ -74,12 +62,17 @@ def copas_tipping(
         "higher" or "lower": the side of the target on which the decision holds. With it, a decision that
         fails without any selection is told from one that holds throughout.
     direction
-        As in `fit_copas`.
+        As in `fit_copas`, but left out it is the `better` side, where that is given.
+    p_large
+        Holds the most precise study's chance fixed, instead of letting it follow the path.
     """
     limit, level = choose("limit", limit, LIMITS), check_level(level)
-    if not abs(target) <= MAX_MAGNITUDE:
-        raise RangeError(f"target is out of range: {target:g}.")
-    model = CopasModel(studies, direction=direction)
+    check_effect("target", target)
+    model = CopasModel(studies, direction=favoured_side(studies, direction, better))
+    fit_path, steps = partial(model.fit_path, p_large=p_large), _STEPS
+    if p_large is not None:
+        check_chance("p_large", np.array([p_large]))
+        steps = np.append(p_large, steps[steps < p_large])
 
     def value(fit: CopasFit) -> float:
         return fit.estimate if limit == "estimate" else fit.confidence_interval(level)[limit == "upper"]
@@ -87,22 +80,23 @@ def copas_tipping(
     what = "estimate" if limit == "estimate" else f"{limit} limit"
     start = value(model.fit_path(1.0)[0])
     side = 1 if start > target else -1
-    if better is not None and start != target and side != direction_sign(better, "better"):
+    if better is not None and start != target and side != better_sign(better):
         reason = (
             f"The decision already fails without selection: the {what} is {start:.4g}, against {target:.4g}."
         )
-        return TippingPoint("fails", reason, None)
+        return CopasTipping("fails", reason, model.side)
     unit = pool(studies, method="DL").std_error
 
     def gap(fit: CopasFit) -> float:
         return side * (target - value(fit)) / unit
 
-    points = walk(model.fit_path, _STEPS, gap, k=len(studies), tolerance=_TOLERANCE)
-    points = look_between(model.fit_path, points, gap, tolerance=_TOLERANCE)
+    points = walk(fit_path, steps, gap, k=len(studies), tolerance=_TOLERANCE)
+    points = look_between(fit_path, points, gap, tolerance=_TOLERANCE)
     if points[-1].gap >= 0:
-        return _reached(points, what, value)
+        return _reached(points, what, value, _undone(fit_path, points[-1], gap))
     closest = value(max(points, key=lambda point: point.gap).fit)
-    return _not_reached(what, target, closest, side, better_is_known=better is not None)
+    verdict, reason = _not_reached(what, target, closest, side, better_is_known=better is not None)
+    return CopasTipping(verdict, reason, model.side, closest=closest)
 
 
 def turning_points(studies: Studies, *, direction: str | None = None) -> CopasFits:
@@ -135,29 +129,50 @@ def _turns(model: CopasModel, steps: CopasFits, scale: float) -> Iterator[Point]
             highest = point.gap
 
 
-def _reached(points: list[Point], what: str, value: Callable[[CopasFit], float]) -> TippingPoint:
-    fit = points[-1].fit
-    if points[-1].gap > _JUMP:
-        jump = f"The {what} jumps past the target here, from {value(points[-2].fit):.4g} to {value(fit):.4g}."
-        fit = replace(fit, remarks=(jump,))
-    reason = (
+def _undone(fit_path: PathFitter, reached: Point, gap: Gap) -> CopasFit | None:
+    """Return the first of the later `TIPPING_STEPS` that is back on the side on which the path began."""
+    later = np.array([step for step in TIPPING_STEPS if step < reached.p_small])
+    try:
+        points = walk(fit_path, later, lambda fit: -gap(fit), k=reached.fit.k, tolerance=np.inf)
+    except FitError:
+        # Selection too severe to fit says nothing about the crossing.
+        return None
+    return points[-1].fit if points and points[-1].gap > 0 else None
+
+
+def _reached(
+    points: list[Point], what: str, value: Callable[[CopasFit], float], undone: CopasFit | None
+) -> CopasTipping:
+    fit, remarks = points[-1].fit, []
+    jumps = points[-1].gap > _JUMP and len(points) > 1
+    if jumps:
+        before = value(points[-2].fit)
+        remarks.append(f"The {what} jumps past the target here, from {before:.4g} to {value(fit):.4g}.")
+    elif points[-1].gap > _JUMP:
+        remarks.append(f"The {what} is already past the target when every study has the chance p_large.")
+    if undone is not None:
+        remarks.append(
+            f"The crossing is undone further along, by {undone.unpublished:.1f} unpublished studies."
+        )
+    reached = (
         f"The {what} reaches the target with {fit.unpublished:.1f} unpublished studies, "
-        f"at p_small = {fit.p_small:.2f}."
+        f"at p_small = {fit.p_small:.2f} and p_large = {fit.p_large:.2f}."
     )
-    return TippingPoint("tips", reason, fit)
+    reason = " ".join([reached, *remarks, *(["The fit there is fragile."] if fit.fragile else [])])
+    return CopasTipping(
+        "tips", reason, fit.side, replace(fit, remarks=tuple(remarks)), undone, jumps or fit.fragile
+    )
 
 
 def _not_reached(
     what: str, target: float, closest: float, side: int, *, better_is_known: bool
-) -> TippingPoint:
+) -> tuple[str, str]:
     stays, other = ("above", "below") if side > 0 else ("below", "above")
     facts = (
-        f"{what} stays {stays} {target:.4g} down to p_small = {TIPPING_STEPS[-1]} (closest: {closest:.4g})"
+        f"The {what} stays {stays} {target:.4g} down to p_small = {TIPPING_STEPS[-1]} (closest: "
+        f"{closest:.4g}). The path only removes the funnel's asymmetry, so that does not show the decision "
+        "to be safe: see STRESS_TIPPING."
     )
     if better_is_known:
-        return TippingPoint("holds", f"The decision holds along the whole path: the {facts}.", None)
-    reason = (
-        f"The {facts}. A decision that needs it {stays} the target holds along the whole path; "
-        f"one that needs it {other} already fails without selection."
-    )
-    return TippingPoint("not reached", reason, None)
+        return "holds", facts
+    return "not reached", f"{facts} A decision that needs it {other} the target already fails."

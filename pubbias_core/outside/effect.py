@@ -3,14 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from pubbias_core.checks import check_level, choose
-from pubbias_core.direction import DIRECTIONS
+from pubbias_core.checks import check_level
+from pubbias_core.direction import SIGNS, better_sign
 from pubbias_core.outside.importance import Marginal
-
-
-def better_sign(better: str) -> int:
-    """Return 1 if higher effects are better, and −1 if lower ones are."""
-    return DIRECTIONS[choose("better", better, DIRECTIONS)]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -40,7 +35,7 @@ class PosteriorEffect:
     @property
     def p_value(self) -> float:
         """Twice the smaller of the probabilities that the effect is above and below 0."""
-        return min(1.0, 2 * min(map(self.p_benefit, DIRECTIONS))) if self.marginal.values.any() else 1.0
+        return min(1.0, 2 * min(map(self.p_benefit, SIGNS))) if self.marginal.values.any() else 1.0
 
     def confidence_interval(self, level: float = 0.95) -> tuple[float, float]:
         """Return the equal-tailed credible limits, lower first."""

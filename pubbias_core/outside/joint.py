@@ -14,13 +14,13 @@ from scipy.special import chdtr, log_ndtr, ndtr, ndtri
 
 from pubbias_core.checks import Floats
 from pubbias_core.copas.likelihood import kernel, probit_terms, spread
+from pubbias_core.copas.quadrature import MAX_RHO
+from pubbias_core.copas.ranges import ChanceRanges, chances_at
 from pubbias_core.copas.selection import from_chances
 from pubbias_core.outside.designs import Design
 from pubbias_core.outside.linear import LinearModel
-from pubbias_core.outside.ranges import ChanceRanges, chances_at
 from pubbias_core.studies import Studies
 
-_MAX_RHO = 0.9999
 # A design with this many trials pins its own parameters down, so the proposal has to follow them.
 _MANY_TRIALS = 30
 _INNER_POINTS = (4, 6, 9, 13, 19, 28, 42, 64)
@@ -62,7 +62,7 @@ class Group:
         errors = np.concatenate([design.mean_errors for design in designs])
         self._extremes = Studies([0, 0], [errors.min(), errors.max()])
 
-    def select(self, uniform: Floats, one_sided: bool = False) -> Selected:
+    def select(self, uniform: Floats) -> Selected:
         """Map uniform numbers, shaped (*shape, inner, outer), to parameters that follow the prior."""
         small, large, log_prior = chances_at(self._support, uniform[-2], uniform[-1])
         selection = from_chances(self._extremes, small, large)
@@ -72,7 +72,7 @@ class Group:
         u = gamma0 + gamma1 / self._mean_errors
         log_chance, mills, c = probit_terms(u)
         if self.width == 1:
-            rho = (_MAX_RHO * (uniform[0] if one_sided else 2 * uniform[0] - 1))[self.design_of, None]
+            rho = (MAX_RHO * (2 * uniform[0] - 1))[self.design_of, None]
         else:
             r = _in_ball(uniform[:-2]).reshape(self.width, len(small), -1).transpose(1, 0, 2)
             rho = (self._rotations @ r[self.design_of]).reshape(len(u), self.width, *u.shape[1:])
@@ -117,8 +117,7 @@ class JointDensity:
     designs are independent, so each is averaged over a few inner points of its own. That keeps the weights
     even however many designs there are.
 
-    Its quantities are rows of: each treatment's effect, τ, ρ of the largest design, and each design's
-    unpublished trials.
+    Its quantities are rows of: each treatment's effect, τ, and each design's unpublished trials.
     """
 
     def __init__(
@@ -127,9 +126,8 @@ class JointDensity:
         designs: Sequence[Design],
         ranges: Sequence[ChanceRanges],
         generator: np.random.RandomState,
-        one_sided: bool,
     ) -> None:
-        self._model, self._generator, self._one_sided = model, generator, one_sided
+        self._model, self._generator = model, generator
         self._designs = len(designs)
         self.tau_scale = 2 * (model.tau2 + 1) ** 0.5
         """Of the half-normal prior, in the model's unit: the median standard error."""
@@ -184,7 +182,7 @@ class JointDensity:
         uniform, selections, bias = ndtr(points[size + 1 :]), [], np.zeros((len(model.y), count))
         for group in self._outer:
             own, uniform = np.split(uniform, [np.prod(group.shape)])
-            selections.append(group.select(own.reshape(*group.shape, 1, count), self._one_sided))
+            selections.append(group.select(own.reshape(*group.shape, 1, count)))
             bias[group.rows] = group.bias(selections[-1])
         effects, log_density = self._effects(points[:size], tau**2, bias)
         log_density -= 0.5 * (points[size:] ** 2).sum(axis=0)
@@ -195,8 +193,7 @@ class JointDensity:
         for group in self._inner:
             averaged, unpublished[group.members] = self._average(group, residuals, tau**2)
             log_density += averaged
-        rho = model.sign * selections[0].rho[0, 0, 0] if selections else np.zeros(count)
-        return log_density, np.vstack([model.unscale(effects), model.unit * tau, rho, unpublished])
+        return log_density, np.vstack([model.unscale(effects), model.unit * tau, unpublished])
 
     def _effects(self, standard: Floats, tau2: Floats, bias: Floats) -> tuple[Floats, Floats]:
         """Return the effects at these standardised coordinates, and the log Jacobian."""
@@ -235,7 +232,7 @@ def _in_ball(uniform: Floats) -> Floats:
     """Map the unit cube, along the first axis, evenly onto the unit ball."""
     normal = ndtri(np.clip(uniform, 1e-15, 1 - 1e-15))
     square = (normal * normal).sum(axis=0) + 1e-200
-    return normal * (_MAX_RHO * chdtr(len(normal), square) ** (1 / len(normal)) / np.sqrt(square))
+    return normal * (MAX_RHO * chdtr(len(normal), square) ** (1 / len(normal)) / np.sqrt(square))
 
 
 def _inner_lattice(dimension: int, points: int) -> Floats:

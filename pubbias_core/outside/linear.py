@@ -17,21 +17,16 @@ class LinearModel:
 
     They are centred on the common-effect fit, in units of the median error, and with a standard sign, so
     that every result follows a change of origin, unit or sign exactly.
-
-    Parameters
-    ----------
-    sign
-        What to multiply the effects by. Left out, it is chosen from the data.
     """
 
-    def __init__(self, designs: Sequence[Design], treatments: int, sign: int = 0) -> None:
+    def __init__(self, designs: Sequence[Design], treatments: int) -> None:
         y, s, x = map(np.concatenate, zip(*(d.independent(treatments) for d in designs), strict=True))
         self.unit = float(np.median(np.concatenate([design.mean_errors for design in designs])))
         self.s, self.x = s / self.unit, x[:, 1:]
         self._products = (self.x[:, :, None] * self.x[:, None]).reshape(len(y), -1)
         self._centre = np.linalg.lstsq(self.x / s[:, None], y / s)[0]
         residuals = (y - self.x @ self._centre) / self.unit
-        self.sign = sign or self._standard_sign(residuals)
+        self.sign = self._standard_sign(residuals)
         self.y = self.sign * residuals
 
     def precision(self, weights: Floats) -> Floats:

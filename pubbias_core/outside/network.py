@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pubbias_core.checks import Floats
+from pubbias_core.copas.ranges import ChanceRanges
 from pubbias_core.copas.selection import check_studies
+from pubbias_core.direction import better_sign
 from pubbias_core.errors import InputError
 from pubbias_core.estimates import WaldEstimate
-from pubbias_core.outside.effect import PosteriorEffect, better_sign
+from pubbias_core.outside.effect import PosteriorEffect
 from pubbias_core.outside.linear import LinearModel
 from pubbias_core.outside.posterior import Posterior, integrate
-from pubbias_core.outside.ranges import ChanceRanges
 from pubbias_core.outside.trials import Network
 from pubbias_core.studies import FEW_STUDIES, Studies
 

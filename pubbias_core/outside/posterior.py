@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pubbias_core.checks import Floats
+from pubbias_core.copas.ranges import ChanceRanges
 from pubbias_core.draws import MAX_DRAWS, stable_generator
 from pubbias_core.errors import FitError, RangeError
 from pubbias_core.outside.designs import Design
@@ -19,7 +20,6 @@ from pubbias_core.outside.importance import (
 )
 from pubbias_core.outside.joint import JointDensity
 from pubbias_core.outside.linear import LinearModel
-from pubbias_core.outside.ranges import ChanceRanges
 
 # Numerical errors of a median, in posterior standard errors: the aim, and the most that is ever returned.
 AIM, TOLERATED = 0.01, 0.03
@@ -40,7 +40,6 @@ class Posterior:
     weights: Floats
     tau: float
     tau_prior: float
-    rho: float
     unpublished: float
     unpublished_by_design: Floats
     seed: int
@@ -59,23 +58,18 @@ class Posterior:
 
 
 def integrate(
-    model: LinearModel,
-    designs: Sequence[Design],
-    ranges: Sequence[ChanceRanges],
-    seed: int,
-    *,
-    one_sided: bool = False,
+    model: LinearModel, designs: Sequence[Design], ranges: Sequence[ChanceRanges], seed: int
 ) -> Posterior:
-    """Return the posterior. With `one_sided`, ρ is positive on the model's own scale."""
+    """Return the posterior."""
     generator, treatments = stable_generator(seed), model.x.shape[1] + 1
-    density = JointDensity(model, designs, ranges, generator, one_sided)
+    density = JointDensity(model, designs, ranges, generator)
     sampler = Sampler(density, *density.first_guess(), generator)
     density.steady(sampler.mean)
     sampler.settle(_WORK_FOR_PILOTS // (density.work * LATTICE_POINTS))
     density.steady(sampler.mean)
     trials = np.bincount([arm for design in designs for arm in design.arms * len(design)])
     sample = _refine(sampler, density.work, treatments, hub=int(trials.argmax()))
-    effects, (tau, rho), unpublished = np.split(sample.quantities, [treatments, treatments + 2])
+    effects, (tau,), unpublished = np.split(sample.quantities, [treatments, treatments + 1])
 
     def median(values: Floats) -> float:
         return Marginal(values, sample.weights).median
@@ -83,9 +77,7 @@ def integrate(
     by_design = np.array([median(values) for values in unpublished])
     total = by_design[0] if len(designs) == 1 else median(unpublished.sum(axis=0))
     tau_prior = density.tau_scale * model.unit
-    return Posterior(
-        effects.copy(), sample.weights, median(tau), tau_prior, median(rho), float(total), by_design, seed
-    )
+    return Posterior(effects.copy(), sample.weights, median(tau), tau_prior, float(total), by_design, seed)
 
 
 def _refine(sampler: Sampler, work: int, treatments: int, hub: int) -> Sample:

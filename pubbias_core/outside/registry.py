@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import chdtr, chdtri, fdtrc, fdtri, ndtr
+from scipy.special import ndtr
 
 from pubbias_core.checks import Floats, as_floats, check_level
 from pubbias_core.copas.search import SEARCH_BOUND
 from pubbias_core.copas.selection import check_studies
 from pubbias_core.copas.surface import scale
-from pubbias_core.direction import direction_sign
+from pubbias_core.direction import Side, favoured_side
 from pubbias_core.errors import FitError, InputError, NoAnswerError, RangeError
 from pubbias_core.estimates import RIVAL_DROP, WIDTH_IN_ERRORS
 from pubbias_core.outside.registry_surface import RegistryBatch, RegistrySurface
@@ -35,6 +35,7 @@ class RegistryFit:
     sizes: Floats
     unpublished_sizes: Floats
     batch: RegistryBatch
+    asked: Side
 
     def __repr__(self) -> str:
         return (
@@ -95,8 +96,19 @@ class RegistryFit:
     @property
     def p_value(self) -> float:
         """The profile likelihood p-value for no effect."""
-        statistic = chdtri(1, _found(self.batch.p_values[0], "The test of no effect"))
-        return float(fdtrc(1, self.k - 2, (self.k - 2) * np.expm1(statistic / self.k)))
+        return _found(self.batch.p_values[0], "The test of no effect")
+
+    @property
+    def direction(self) -> str:
+        """The results taken to be favoured. With "either", the side that the data chose."""
+        return self._side.direction
+
+    @property
+    def quantiles(self) -> Floats:
+        """The profile likelihood limit at each of `draws.DEVIATES`."""
+        quantiles = self.batch.quantiles(0)
+        _found(quantiles.sum(), "The profile interval")
+        return quantiles
 
     @property
     def std_error(self) -> float:
@@ -107,19 +119,16 @@ class RegistryFit:
     @property
     def notes(self) -> tuple[str, ...]:
         """Cautions on this fit."""
-        return (*self.studies.few_studies_notes(), *self._fit_notes())
+        return (*self._side.notes, *self.studies.few_studies_notes(), *self._fit_notes())
 
     def confidence_interval(self, level: float = 0.95) -> tuple[float, float]:
-        """Return the profile likelihood limits, lower first.
-
-        With few trials χ²₁ is too small a threshold. This one, k ln(1 + F/(k − 2)), would be exact if
-        selection were a second term in a normal regression, and tends to χ²₁ as k grows.
-        """
-        threshold = self.k * math.log1p(fdtri(1, self.k - 2, check_level(level)) / (self.k - 2))
-        if not 0 < (nominal := float(chdtr(1, threshold))) < 1 - 1e-13:
-            raise RangeError(f"A level of {level} is too extreme for {self.k} trials.")
-        lower, upper = self.batch.limits(nominal)[:, 0]
+        """Return the profile likelihood limits, lower first."""
+        lower, upper = self.batch.limits(check_level(level))[:, 0]
         return _found(lower, "The profile interval"), _found(upper, "The profile interval")
+
+    @property
+    def _side(self) -> Side:
+        return self.asked if self.asked.sign or self._separated else self.asked.settled_by(self.rho)
 
     @property
     def _point(self) -> Floats:
@@ -127,7 +136,7 @@ class RegistryFit:
         if (np.abs(peaks.points[0] - peaks.best.points[0])[peaks.drop < _TIE] > _DISTINCT).any():
             raise NoAnswerError(
                 "Selection for higher and for lower results fit these trials equally well, and give "
-                "different estimates. Give direction."
+                "different estimates. Give the direction as higher or lower."
             )
         _found(self.batch.estimates[0], "The registry model")
         return self.batch.reported.points[:, 0]
@@ -168,14 +177,14 @@ def copas_registry(
     sizes, unpublished_sizes
         The number of participants in each published trial, and in each completed but unpublished one.
     direction
-        "higher" or "lower": the results that are more likely to be published. Left out, the data decide.
+        As in `fit_copas`.
 
     References
     ----------
     Huang, Komukai, Friede and Hattori (2021), Research Synthesis Methods 12:658-673.
     """
     check_studies(studies)
-    side = direction_sign(direction)
+    side = favoured_side(studies, direction)
     published, missing = as_floats("sizes", sizes), as_floats("unpublished_sizes", unpublished_sizes).ravel()
     if published.shape != (len(studies),):
         raise InputError(f"There are {len(studies)} effects but {published.size} sizes.")
@@ -193,8 +202,8 @@ def copas_registry(
         raise InputError("The registry model is not identified when all trials have the same size.")
     order = np.lexsort((published, studies.effects, studies.std_errors))
     standardised = ((np.sqrt(n) - centre) / unit for n in (published[order], np.sort(missing)))
-    batch = RegistryBatch(RegistrySurface(scale(studies), *standardised), side)
-    return RegistryFit(studies, published, missing, batch)
+    batch = RegistryBatch(RegistrySurface(scale(studies), *standardised), side.sign)
+    return RegistryFit(studies, published, missing, batch, side)
 
 
 def check_sizes(sizes: Floats, labels: Sequence[str]) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 from pubbias_core.checks import Floats
 from pubbias_core.copas.batch import Batch
 from pubbias_core.copas.likelihood import LOG_ROOT_2PI, Kernel, derivatives, kernel, probit_terms, spread
+from pubbias_core.copas.profile import Threshold
 from pubbias_core.copas.search import Problems
 from pubbias_core.copas.selection import Selection
 from pubbias_core.copas.surface import BLOCK, Scaled, Surface
@@ -126,6 +127,8 @@ class RegistryBatch(Batch):
         # One problem, whose selection is estimated and so is not read from here.
         super().__init__(surface.data, Selection(_ZERO, _ZERO), side)
         self._surface = surface
+        # As if selection were a second term in a normal regression.
+        self._threshold = Threshold(len(surface.data.y), len(surface.data.y) - 2)
 
     def _problems(self) -> Problems:
         design, sides = np.empty((_CONCAVE, 0)), np.array([float(self._side)])

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from pubbias_core.checks import fold
 from pubbias_core.errors import InputError
 from xl_addin.cells.coercion import Grid, is_blank, read_column, read_grid, read_number, read_word
 from xl_addin.cells.declaration import Argument, WorksheetFunction
@@ -30,12 +31,19 @@ def read_cell(argument: Argument, cell: object) -> object:
         return argument.default
     if argument.kind in ("word", "words"):
         return read_word(cell, argument.name)
+    if argument.takes_auto and is_auto(cell):
+        return "auto"
     number = read_number(cell, argument.name)
     if argument.kind != "integer":
         return number
     if not number.is_integer():
         raise InputError(f"{argument.name} must be a whole number; got {number:g}.")
     return int(number)
+
+
+def is_auto(cell: object) -> bool:
+    """Tell whether a cell asks for the automatic choice."""
+    return isinstance(cell, str) and fold(cell) == "auto"
 
 
 def _read(argument: Argument, value: object) -> object:

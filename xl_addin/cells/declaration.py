@@ -7,6 +7,7 @@ and the reference page. An argument's type says how its cells are read:
     Numbers, Words    one cell, or an array that gives an array of results
     Column            one row or column of raw cells
     Block             a rectangle of raw cells
+    ... | Auto        a number, or the word "auto"
 
 A blank in an argument that has a default means that default.
 """
@@ -23,6 +24,7 @@ Column = list[object]
 Block = Sequence[Sequence[object]]
 Numbers = float | Floats
 Words = NewType("Words", str)
+Auto = Literal["auto"]
 
 Kind = Literal["number", "integer", "word", "numbers", "words", "column", "block"]
 _KINDS: dict[object, Kind] = {
@@ -30,6 +32,8 @@ _KINDS: dict[object, Kind] = {
     int: "integer",
     str: "word",
     Numbers: "numbers",
+    float | Auto: "number",
+    Numbers | Auto: "numbers",
     Words: "words",
     Column: "column",
     Block: "block",
@@ -51,6 +55,7 @@ class Argument:
     kind: Kind
     optional: bool
     default: object
+    takes_auto: bool = False
 
 
 @dataclass(frozen=True)
@@ -92,4 +97,11 @@ def worksheet_function(name: str, *, category: str, outputs: Outputs | None = No
 def _argument(parameter: inspect.Parameter, hint: Any) -> Argument:
     annotation, help_text = get_args(hint)
     optional = parameter.default is not parameter.empty
-    return Argument(parameter.name, help_text, _KINDS[annotation], optional, parameter.default)
+    return Argument(
+        parameter.name,
+        help_text,
+        _KINDS[annotation],
+        optional,
+        parameter.default,
+        Auto in get_args(annotation),
+    )

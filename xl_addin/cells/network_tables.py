@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import fields
 
 from pubbias_core.checks import fold, row_labels
+from pubbias_core.copas.ranges import ChanceRanges
 from pubbias_core.errors import InputError, RangeError
-from pubbias_core.outside.ranges import ChanceRanges
 from pubbias_core.outside.trials import MAX_ROWS, Network, label_key, label_text
 from xl_addin.cells.cache import cached
 from xl_addin.cells.coercion import describe, is_blank, read_number

@@ -28,6 +28,10 @@ class Output:
         """Return the same output, read from an attribute of the result."""
         return replace(self, get=lambda result: self._get(getattr(result, attribute)))
 
+    def where_present(self, missing: str) -> Self:
+        """Return the same output for results of which only some have the attribute."""
+        return replace(self, get=lambda result: getattr(result, self.name, None), missing=missing)
+
     def _get(self, result: Any) -> Any:
         return getattr(result, self.name) if self.get is None else self.get(result)
 
@@ -68,6 +72,10 @@ ESTIMATOR_OUTPUTS = (
     Output("p", "Two-sided p-value for no effect.", lambda result: result.p_value),
     STUDY_COUNT,
 )
+DIRECTION = Output("direction", "The results taken to be more likely to be published: higher or lower.")
+QUANTILES = Output(
+    "quantiles", "A column of the limits at 25 normal deviates, which draws interpolate.", in_table=False
+)
 
 
 class Outputs:
@@ -103,10 +111,11 @@ class Answer:
 
     def value(self, *, many: bool = False) -> object:
         """Return the chosen value. `many` says that array arguments ask for one value per element."""
+        if many and not (self.chosen and self.chosen.in_table):
+            name = self.chosen.name if self.chosen else "table"
+            raise InputError(f'output "{name}" cannot be given for an array or a grid. Choose one output.')
         if self.chosen is not None:
             return self._read(self.chosen)
-        if many:
-            raise InputError('output "table" cannot be given for an array or a grid. Choose one output.')
         return [[member.name, self._read(member)] for member in self.outputs.members if member.in_table]
 
     def notes(self) -> object:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pubbias_core.errors import InputError, PubbiasError, RangeError
-from xl_addin.cells.arguments import Spread, read_cell
+from xl_addin.cells.arguments import Spread, is_auto, read_cell
 from xl_addin.cells.columns import data_rows
 from xl_addin.cells.declaration import Argument, Column
 from xl_addin.cells.values import CellError, cell_error, error_code
@@ -41,19 +41,26 @@ def spread_over(bound: Mapping[str, object], evaluate: Callable[[Batch], object]
     return results.reshape(shape)
 
 
-def spread_over_rows(columns: Mapping[str, Column | None], evaluate: Callable[[Batch], object]) -> list[Any]:
+def spread_over_rows(
+    columns: Mapping[str, Column | None], evaluate: Callable[[Batch], object], *, takes_auto: str
+) -> list[Any]:
     """Return `evaluate`'s value, or an error, for each data row of optional columns of numbers.
 
-    A single value serves every row, and a blank one is passed as None.
+    A single value serves every row, and a blank one is passed as None. One column also takes "auto".
     """
     cells = {name: column or [None] for name, column in columns.items()}
-    long = {name: column for name, column in cells.items() if len(column) > 1}
+    # "auto" stands for a number, and is no header.
+    long = {
+        name: [1.0 if is_auto(cell) else cell for cell in column]
+        for name, column in cells.items()
+        if len(column) > 1
+    }
     rows = data_rows(long, MAX_ELEMENTS) if long else [0]
     if not rows:
         raise InputError(f"{' and '.join(long)} must hold at least one number.")
     bound = {
         name: Spread(
-            Argument(name, "", "numbers", optional=True, default=None),
+            Argument(name, "", "numbers", optional=True, default=None, takes_auto=name == takes_auto),
             [[column[row if name in long else 0]] for row in rows],
         )
         for name, column in cells.items()

@@ -12,12 +12,12 @@ from pubbias_core.trim_fill import TrimAndFill, trim_and_fill
 from xl_addin.cells.cache import cached
 from xl_addin.cells.columns import read_studies
 from xl_addin.cells.declaration import Effects, Level, StdErrors, worksheet_function
-from xl_addin.cells.outputs import ESTIMATOR_OUTPUTS, Answer, Output, Outputs
+from xl_addin.cells.outputs import DIRECTION, ESTIMATOR_OUTPUTS, QUANTILES, Answer, Output, Outputs
 
 _CATEGORY = "Other adjustments"
 
 Direction = Annotated[
-    str | None, "higher or lower: the results favoured. Left out: the pooled effect's side."
+    str | None, "higher or lower: the results favoured. Left out, or either: the unadjusted estimate's side."
 ]
 
 
@@ -27,11 +27,14 @@ def _filled(fit: TrimAndFill) -> object:
     return np.column_stack([fit.filled_effects, fit.filled_std_errors])
 
 
+_REVERSES = Output("reverses", "1 if it overshoots 0, which is no evidence of harm and has no cost; else 0.")
 TRIMFILL_OUTPUTS = Outputs(
     *ESTIMATOR_OUTPUTS,
     Output("unpublished", "Number of studies filled in."),
     Output("side", "Where they were added: left or right."),
     Output("tau2", "Variance of the true effects, with them."),
+    DIRECTION,
+    QUANTILES,
     Output(
         "filled", "The added studies, in two columns: effect and standard error.", _filled, in_table=False
     ),
@@ -45,7 +48,9 @@ PETPEESE_OUTPUTS = Outputs(
     Output("peese", "The PEESE estimate.", lambda fit: fit.peese.estimate),
     Output("peese_se", "Its standard error.", lambda fit: fit.peese.std_error),
     Output("peese_p", "Its two-sided p-value.", lambda fit: fit.peese.p_value),
-    Output("direction", "The results taken to be favoured."),
+    DIRECTION,
+    _REVERSES,
+    QUANTILES,
 )
 LIMIT_OUTPUTS = Outputs(
     *ESTIMATOR_OUTPUTS,
@@ -53,6 +58,7 @@ LIMIT_OUTPUTS = Outputs(
     Output("bias", "The coefficient of small-study effects."),
     Output("Q_small", "The part of Cochran's Q due to small-study effects.", lambda fit: fit.q_small),
     Output("Q_residual", "The rest of Q.", lambda fit: fit.q_residual),
+    _REVERSES,
 )
 STEP_OUTPUTS = Outputs(
     *ESTIMATOR_OUTPUTS,
@@ -60,7 +66,7 @@ STEP_OUTPUTS = Outputs(
     Output("relative_chance", "Chance of publication if not significant, relative to that if significant."),
     Output("p_selection", "Likelihood ratio test of no selection."),
     Output("significant", "Number of studies significant in the favoured direction."),
-    Output("direction", "The results taken to be favoured."),
+    DIRECTION,
     Output("loglik", "The log-likelihood."),
 )
 
@@ -78,15 +84,15 @@ def trimfill_adj(
     method: Annotated[str, "REML (default), common, DL, ML or PM."] = "REML",
     estimator: Annotated[str, "L0 (default) or R0, for the number of missing studies."] = "L0",
     side: Annotated[
-        str | None, "left or right: where studies are missing. Left out: the data decide."
+        str | None, "Where studies are missing: left, right or either. Left out: towards no effect."
     ] = None,
     level: Level = 0.95,
     pooling: Annotated[str | None, "How the filled studies are pooled; by method if left out."] = None,
 ) -> Answer:
     """Effect adjusted by trim and fill.
 
-    The defaults are metafor's. For the random-effects result of R's meta, set `method` to common and
-    `pooling` to REML.
+    With `side` = either, a regression chooses the side, and the defaults are then metafor's. For the
+    random-effects result of R's meta, also set `method` to common and `pooling` to REML.
     """
     studies = read_studies(effects, std_errors)
     fit = _trim_and_fill(studies, method=method, estimator=estimator, side=side, pooling=pooling)

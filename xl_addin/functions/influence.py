@@ -1,17 +1,67 @@
 """How far any one study moves the result."""
 
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
+from pubbias_core.direction import DIRECTIONS, Side, favoured_side
+from pubbias_core.driving_study import Influence, Without, study_influence
+from pubbias_core.errors import NoAnswerError
 from pubbias_core.influence import Omission, leave_one_out
 from xl_addin.cells.cache import cached
-from xl_addin.cells.columns import read_studies
-from xl_addin.cells.declaration import Effects, Level, StdErrors, worksheet_function
+from xl_addin.cells.columns import read_numbers, read_studies
+from xl_addin.cells.declaration import Auto, Effects, Level, StdErrors, worksheet_function
+from xl_addin.cells.outputs import Answer, Output, Outputs
 from xl_addin.cells.values import CellError
 from xl_addin.functions.copas import Direction
 
 _FIGURES = ("estimate", "lower", "upper", "change", "tau")
 
-_leave_one_out = cached(leave_one_out)
+_leave_one_out, _influence = cached(leave_one_out), cached(study_influence)
+
+
+def _driver(influence: Influence) -> Without:
+    if influence.driver is None:
+        raise NoAnswerError("No one study drives the result, and none is an outlier.")
+    return influence.driver
+
+
+def _influence_outputs(rows: Sequence[int] = ()) -> Outputs:
+    def pair(name: str, what: str, omission: Callable[[Influence], Without]) -> tuple[Output, Output]:
+        return (
+            Output(name, f"Row in the ranges of {what}.", lambda found: rows[omission(found).position] + 1),
+            Output(
+                f"{name}_estimate", "The estimate without it.", lambda found: omission(found).pooled.estimate
+            ),
+        )
+
+    return Outputs(
+        *pair("driver", "a study that drives the result, or is an outlier", _driver),
+        Output(
+            "drives",
+            "1 if it drives the unadjusted estimate; 0 if it is only an outlier.",
+            lambda found: _driver(found).drives,
+        ),
+        *pair("lowest", "the study without which the estimate is lowest", lambda found: found.lowest),
+        *pair("highest", "the study without which the estimate is highest", lambda found: found.highest),
+    )
+
+
+@worksheet_function("META_INFLUENCE", category="Meta-analysis", outputs=_influence_outputs())
+def meta_influence(
+    effects: Effects,
+    std_errors: StdErrors,
+    output: Annotated[
+        str | None, "driver (default), driver_estimate, lowest, highest, notes, table..."
+    ] = None,
+) -> Answer:
+    """Row of the study that alone drives the result, or else of an outlier; #N/A if there is neither.
+
+    Among three or more, a study drives the unadjusted (REML) estimate if it has over half of the weight, or
+    takes it out of the others' 95% interval. An outlier lies outside what the others predict, at 5% over all
+    studies. Beyond 25 studies, only those that are likely to matter most are left out in turn.
+    """
+    rows, _ = read_numbers({"effects": effects, "std_errors": std_errors})
+    return _influence_outputs(rows).of(_influence(read_studies(effects, std_errors)), output)
 
 
 @worksheet_function("LEAVE_ONE_OUT", category="Meta-analysis")
@@ -19,7 +69,9 @@ def leave_one_out_table(
     effects: Effects,
     std_errors: StdErrors,
     method: Annotated[str, "REML (default), common, DL, ML, PM or Copas."] = "REML",
-    p_small: Annotated[float | None, "For Copas, as in COPAS_ADJ. Left out: the automatic choice."] = None,
+    p_small: Annotated[
+        float | Auto | None, "For Copas, as in COPAS_ADJ. Left out: the average over scenarios."
+    ] = None,
     p_large: Annotated[float | None, "For Copas, as in COPAS_ADJ. Left out: along the path."] = None,
     direction: Direction = None,
     level: Level = 0.95,
@@ -33,10 +85,12 @@ def leave_one_out_table(
     rows = _leave_one_out(
         studies, method=method, p_small=p_small, p_large=p_large, direction=direction, level=level
     )
-    return [["omitted", *_FIGURES, "unpublished", "notes"], *map(_cells, rows)]
+    side = favoured_side(studies, direction)
+    return [["omitted", *_FIGURES, "unpublished", "notes"], *(_cells(row, side) for row in rows)]
 
 
-def _cells(row: Omission) -> list[object]:
+def _cells(row: Omission, side: Side) -> list[object]:
     absent = CellError("#N/A", row.reason or "There is no estimate with all studies.")
     figures = (absent if (value := getattr(row, name)) is None else value for name in _FIGURES)
-    return [row.omitted, *figures, row.unpublished, row.reason]
+    taken = side.settled_by(DIRECTIONS[row.direction]).notes if row.direction else ()
+    return [row.omitted, *figures, row.unpublished, row.reason or " ".join(taken)]

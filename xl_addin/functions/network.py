@@ -5,9 +5,9 @@ from dataclasses import astuple, dataclass, field
 from typing import Annotated
 
 from pubbias_core.checks import choose
+from pubbias_core.direction import better_sign
 from pubbias_core.errors import InputError
 from pubbias_core.outside import network as core
-from pubbias_core.outside.effect import better_sign
 from pubbias_core.outside.trials import Network
 from xl_addin.cells.cache import cached
 from xl_addin.cells.declaration import Block, Column, Level, Seed, worksheet_function

@@ -3,14 +3,25 @@
 from typing import Annotated
 
 from pubbias_core.checks import Floats, row_labels
+from pubbias_core.copas import average
+from pubbias_core.copas.ranges import USUAL_RANGES
+from pubbias_core.direction import favoured_side
 from pubbias_core.errors import NoAnswerError, RangeError
-from pubbias_core.outside import bayes, registry
-from pubbias_core.outside.effect import better_sign
+from pubbias_core.outside import registry
 from xl_addin.cells.cache import cached
 from xl_addin.cells.columns import read_numbers, read_studies
 from xl_addin.cells.declaration import Column, Effects, Level, Seed, StdErrors, worksheet_function
-from xl_addin.cells.outputs import ESTIMATOR_OUTPUTS, STUDY_COUNT, Answer, Output, Outputs, limits
-from xl_addin.functions.copas import Direction
+from xl_addin.cells.outputs import (
+    DIRECTION,
+    ESTIMATOR_OUTPUTS,
+    QUANTILES,
+    STUDY_COUNT,
+    Answer,
+    Output,
+    Outputs,
+    limits,
+)
+from xl_addin.functions.copas import BenefitDirection, Direction
 
 DEFAULT_DRAWS = 1000
 Better = Annotated[str | None, "higher or lower: the side of 0 on which an effect is a benefit."]
@@ -26,10 +37,12 @@ REGISTRY_OUTPUTS = Outputs(
     Output("alpha0", "Intercept of the selection equation."),
     Output("alpha1", "Its slope on the square root of the size."),
     Output("loglik", "Log-likelihood at the reported point."),
+    DIRECTION,
+    QUANTILES,
 )
 
 _registry = cached(registry.copas_registry)
-_bayes = cached(bayes.copas_bayes)
+_bayes = cached(average.copas_bayes)
 
 
 def required_better(better: str | None) -> str:
@@ -58,7 +71,9 @@ def _bayes_outputs(better: str | None = None, n: int = DEFAULT_DRAWS) -> Outputs
         Output("unpublished", "Posterior median of the expected number of unpublished studies."),
         Output("rho", "Posterior median of the correlation between sampling error and publication."),
         *POSTERIOR_TAU,
-        Output("mc_error", "Numerical standard error of the estimate."),
+        Output("mc_error", "Numerical error of the estimate: its distance from that of a finer rule."),
+        DIRECTION,
+        QUANTILES,
         Output(
             "draws", "A column of `n` draws from the posterior.", lambda fit: fit.draws(n), in_table=False
         ),
@@ -108,32 +123,40 @@ def _unpublished(cells: Column) -> Floats:
 def copas_bayes(
     effects: Effects,
     std_errors: StdErrors,
-    p_small_min: Annotated[float, "Lowest plausible chance that the least precise study is published."],
-    p_small_max: Annotated[float, "Highest plausible chance that the least precise study is published."],
-    p_large_min: Annotated[float, "Lowest plausible chance that the most precise study is published."],
-    p_large_max: Annotated[float, "Highest plausible chance that the most precise study is published."],
+    p_small_min: Annotated[
+        float, "Lowest plausible chance that the least precise study is published; 0.1 if left out."
+    ] = USUAL_RANGES.p_small_min,
+    p_small_max: Annotated[
+        float, "Highest plausible chance that the least precise study is published; 0.9 if left out."
+    ] = USUAL_RANGES.p_small_max,
+    p_large_min: Annotated[
+        float, "Lowest plausible chance that the most precise study is published; 0.8 if left out."
+    ] = USUAL_RANGES.p_large_min,
+    p_large_max: Annotated[
+        float, "Highest plausible chance that the most precise study is published; 1 if left out."
+    ] = USUAL_RANGES.p_large_max,
     output: Annotated[
         str | None, "estimate (default), se, lower, upper, p_benefit, unpublished, draws, notes, table..."
     ] = None,
     seed: Seed = 1,
     better: Better = None,
     n: DrawCount = DEFAULT_DRAWS,
-    direction: Direction = None,
+    direction: BenefitDirection = None,
     level: Level = 0.95,
 ) -> Answer:
     """Posterior median of the pooled effect, averaged over ranges for the two chances of publication.
 
     The chances are uniform over their ranges, with `p_small` never above `p_large`. The effect has a flat
-    prior, rho a uniform one, and tau a half-normal one scaled to the data. The numerical error is
-    `mc_error`, usually under 1% of `se`; if it cannot be brought under 3% the result is `#NUM!`.
+    prior, rho a uniform one, and tau a half-normal one scaled to the data. With the ranges left out it equals
+    COPAS_ADJ with no chances. Without `better`, `direction` is the unadjusted estimate's side. It is computed
+    by quadrature, so only `draws` depends on the seed.
     """
-    if better is not None:
-        better_sign(better)
+    studies = read_studies(effects, std_errors)
     fit = _bayes(
-        read_studies(effects, std_errors),
+        studies,
         p_small=(p_small_min, p_small_max),
         p_large=(p_large_min, p_large_max),
-        direction=direction,
+        direction=favoured_side(studies, direction, better),
         seed=seed,
     )
     return _bayes_outputs(better, n).of(fit, output, level)

@@ -6,7 +6,7 @@ from pubbias_core.pooling import pool
 from xl_addin.cells.cache import cached
 from xl_addin.cells.columns import read_studies
 from xl_addin.cells.declaration import Effects, Level, StdErrors, worksheet_function
-from xl_addin.cells.outputs import ESTIMATOR_OUTPUTS, Answer, Output, Outputs, limits
+from xl_addin.cells.outputs import ESTIMATOR_OUTPUTS, QUANTILES, Answer, Output, Outputs, limits
 
 POOL_OUTPUTS = Outputs(
     *ESTIMATOR_OUTPUTS,
@@ -21,6 +21,9 @@ POOL_OUTPUTS = Outputs(
     *limits(
         "the prediction interval (t, k − 1 df)", lambda pooled: pooled.prediction_interval, "prediction_"
     ),
+    Output("median_se", "Median of the studies' standard errors.", lambda pooled: pooled.median_std_error),
+    Output("mean_spread", "Weighted mean of the studies' √(se² + tau2), on which STRESS_ADJ's bound rests."),
+    QUANTILES,
 )
 
 _pool = cached(pool)

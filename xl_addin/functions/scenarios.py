@@ -7,7 +7,7 @@ from xl_addin.cells.cache import cached
 from xl_addin.cells.columns import read_studies
 from xl_addin.cells.declaration import Effects, Level, StdErrors, worksheet_function
 from xl_addin.cells.values import CellError
-from xl_addin.functions.copas import Direction
+from xl_addin.functions.copas import BenefitDirection
 from xl_addin.functions.economics import BASELINE_HELP, COST_HELP, EVENT_HELP
 
 _HEADERS = {"std_error": "se", "p_value": "p"}
@@ -25,21 +25,24 @@ def bias_scenario_table(
     baseline_risk: Annotated[float, BASELINE_HELP],
     incremental_cost: Annotated[float, COST_HELP],
     event: Annotated[str, EVENT_HELP] = "good",
-    direction: Direction = None,
+    direction: BenefitDirection = None,
     level: Level = 0.95,
 ) -> list[list[object]]:
     """A table with a row for each method of adjustment, carried through to the cost per responder.
 
     The rows are the unadjusted result, Copas (automatic, then `p_small` = 0.9 ... 0.3), trim and fill,
-    PET-PEESE, limit meta-analysis and the step model. The columns are method, estimate, lower, upper, se, p,
-    unpublished, p_small, p_residual, treated_risk, difference, cost_per_responder, change, verdict and notes.
-    `change` is relative to the unadjusted cost. A row with no answer shows `#N/A`, and its notes say why.
+    PET-PEESE, limit meta-analysis, the step model and the Copas average. The columns are method, estimate,
+    lower, upper, se, p, unpublished, p_small, p_residual, treated_risk, difference, cost_per_responder,
+    change, verdict and notes. `change` is relative to the unadjusted cost. A row with no answer shows `#N/A`,
+    and its notes say why. A regression that overshoots 0 is not costed.
     """
     studies = read_studies(effects, std_errors)
     decision = Decision(scale, baseline_risk, incremental_cost, event)
     table = _bias_scenarios(studies, decision, direction=direction, level=level)
     header: list[object] = ["method", *(_HEADERS.get(name, name) for name in table.columns), "notes"]
-    return [header, *(_cells(row, table.columns) for row in table)]
+    # Models pick rows by their place, so a row that is added goes last.
+    rows = sorted(table, key=lambda row: row.method == "copas")
+    return [header, *(_cells(row, table.columns) for row in rows)]
 
 
 def _cells(row: Scenario, columns: tuple[str, ...]) -> list[object]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pubbias_core.checks import choose
-from pubbias_core.copas import CopasFit, CopasModel, TippingPoint
+from pubbias_core.copas import CopasFit, CopasModel, CopasTipping
 from pubbias_core.counts import COUNT_MEASURES, Counts
 from pubbias_core.direction import DIRECTIONS
 from pubbias_core.errors import PubbiasError
@@ -80,7 +80,7 @@ class Tipping:
     target: float
     limit: str
     level: float
-    point: TippingPoint = field(compare=False)
+    point: CopasTipping = field(compare=False)
 
 
 def _word(name: str, words: Iterable[str]) -> Callable[[Arguments, Any], str | None]:
@@ -277,7 +277,7 @@ class Findings:
         return self._analysis(index, name, given, answer.result)
 
     def _analysis(self, index: int, name: str, given: Arguments, result: Any) -> Analysis:
-        if isinstance(result, TippingPoint):
+        if isinstance(result, CopasTipping):
             limit = choose("limit", given["limit"], ("estimate", "lower", "upper"))
             self.tippings[Tipping(self.studies_of[index], given["target"], limit, given["level"], result)] = (
                 None

@@ -1,6 +1,7 @@
 """From an effect to the decision, in native formulas. They mirror `pubbias_core.economics`."""
 
 from pubbias_core.economics import EVENTS
+from pubbias_core.effect_sizes import EFFECT_NAMES
 from xl_addin.workbooks.builders.parts import (
     ANY_NUMBER,
     MISSING,
@@ -16,17 +17,8 @@ from xl_addin.workbooks.builders.parts import (
 )
 from xl_addin.workbooks.sheets import Formula, Sheet, literal, style
 
-_EFFECT_NAMES = {
-    "OR": "Odds ratio",
-    "RR": "Risk ratio",
-    "HR": "Hazard ratio",
-    "RD": "Risk difference",
-    "MD": "Mean difference",
-    "SMD": "Standardised mean difference",
-    "IRR": "Rate ratio",
-}
 # The formulas know a measure by its place in this list.
-MEASURES = tuple(_EFFECT_NAMES)
+MEASURES = tuple(EFFECT_NAMES)
 _DASH = literal(NOT_APPLICABLE)
 _CONTINUOUS_ROUTE = (
     "For a continuous outcome the gain is the effect itself, and QALYs are taken to rise in proportion to "
@@ -88,7 +80,7 @@ def add_measure(workings: Workings) -> None:
         "is_ratio", "It is analysed as a logarithm", "OR(is_rate,AND(measure_number>0,measure_number<=3))"
     )
     workings.add("is_binary", "The outcome is an event", "measure_number<=4")
-    workings.add("effect_name", "Its name", choose("measure_number", ["Effect", *_EFFECT_NAMES.values()]))
+    workings.add("effect_name", "Its name", choose("measure_number", ["Effect", *EFFECT_NAMES.values()]))
     workings.add("scale_name", "The analysis scale", 'IF(is_ratio,"Log "&LOWER(effect_name),effect_name)')
     sign = f"CHOOSE({position_in('event', EVENTS)}+1,0,1,-1)"
     workings.add("benefit_sign", "1 if more is better, −1 if less is", sign)

@@ -47,6 +47,10 @@ class ChanceRanges:
         return least, min(self.p_small_max, self.p_large_max), max(self.p_large_min, least), self.p_large_max
 
 
+USUAL_RANGES = ChanceRanges(0.1, 0.9, 0.8, 1)
+"""Those of the average that is given when no scenario is."""
+
+
 def chances_at(support: Floats, first: Floats, second: Floats) -> tuple[Floats, Floats, Floats]:
     """Map two uniform numbers to `p_small` and `p_large`, with the log weight that makes the pair uniform."""
     small_min, small_max, large_min, large_max = support

@@ -1,0 +1,130 @@
+"""Every sentence of a verdict. Python fills them in for the terminal, and formulas do for a workbook.
+
+A verdict takes at most one case from each part, in this order: the stress counts, then what the funnel plot
+supports, then any single study that matters. No sentence counts trials that the model takes to be missing
+at random, since any number of those leaves a decision standing.
+"""
+
+from collections.abc import Mapping
+
+# Counts and chances beyond these are given in words.
+FEWEST, MOST, NEARLY_SURE = 0.1, 10_000, 0.99
+# A crossing is brief if it is undone within this fall in p_small.
+BRIEF = 0.2
+# A path is flat if it moves towards the target by less than this many unadjusted standard errors.
+FLAT = 0.1
+
+PHRASES = {
+    "priced": "cost-effective at {threshold} per QALY",
+    "unpriced": "better than the comparator",
+    "one_study": "one published study",
+    "many_studies": "{k} published studies",
+    "no_effect": "no effect",
+    "some_effect": "their {effect} at {assumed_effect}",
+    "typical_size": "of typical size",
+    "given_size": "of standard error {assumed_error}",
+}
+_INTERVAL = "the {effect} is {estimate} (95% interval {lower} to {upper})"
+_AVERAGE = (
+    "Averaged over its scenarios, which all assume some selection, the {effect} is {average} (95% interval "
+    "{average_lower} to {average_upper})"
+)
+_ASSUMES = "The Copas model here assumes that {direction} results were more likely to be published"
+_CROSSING = (
+    "Along the Copas path, the conclusion is overturned by about {path_count} unpublished studies. The least "
+    "precise study's chance of publication is then {p_small}, and the most precise one's {p_large}."
+)
+SENTENCES = {
+    "evidence": {
+        "holds": "On the {studies}, the new therapy is {claim}.",
+        "fails": "On the {studies}, the new therapy is not {claim}, even if no study is unpublished.",
+        "never": "No effect could make the new therapy {claim}: it costs more than the largest possible gain "
+        "is worth.",
+        "always": "The new therapy is {claim} whatever its effect: it saves more than the largest possible "
+        "loss is worth.",
+        "unsided": "On the {studies}, the {effect} is {better} than with no effect.",
+    },
+    "trials": {
+        "tips": "That is overturned by {trials_count} unpublished trials {size} with {assumed}.",
+        "halves": "Unpublished trials with no effect cannot reverse that, but {trials_count} {size} would "
+        "halve the effect.",
+        "cannot": "It would hold even with {assumed}, so only worse unpublished trials could overturn it.",
+    },
+    "bound": {
+        "tips": "If the unpublished trials are instead the least favourable results of trials like the "
+        "published ones, {bound_count} overturn it.",
+    },
+    "figures": {
+        "clear": f"Unadjusted, {_INTERVAL}, and the conclusion changes at {{target}}.",
+        "uncertain": f"Unadjusted, {_INTERVAL}. The conclusion changes at {{target}}, inside that interval, "
+        "so chance alone could change it.",
+        "no_target": f"Unadjusted, {_INTERVAL}.",
+    },
+    "funnel": {
+        "too_few": "With fewer than three studies, a funnel plot can say nothing about unpublished ones.",
+        "unfitted": "The Copas model cannot be fitted to these studies, so the funnel plot adds nothing.",
+        "favourable": f"{_ASSUMES}, as they favour the new therapy.",
+        "unfavourable": f"{_ASSUMES}. Those go against the new therapy, so it does not test for hidden "
+        "unfavourable trials.",
+        "unsided": f"{_ASSUMES}.",
+        "either": "The Copas model here lets the data choose which results were more likely to be published, "
+        "so it may assume that favourable trials were hidden.",
+    },
+    "average": {
+        "changes": f"{_AVERAGE}, which changes the conclusion.",
+        "plain": f"{_AVERAGE}.",
+    },
+    "path": {
+        "tips": _CROSSING,
+        "interpolated": f"{_CROSSING} That is interpolated between stored fits.",
+        "at_once": "The Copas path starts from maximum likelihood, by which the conclusion is already "
+        "overturned with no unpublished study.",
+        "flat": "The fitted Copas path cannot move the estimate that way, since the funnel plot shows no "
+        "such asymmetry. That is no evidence against bias.",
+        "short": "The fitted Copas path moves the {effect} no further than {closest}. It removes only the "
+        "asymmetry that the funnel plot shows, so that is no evidence against bias.",
+        "unknown": "The Copas path could not be fitted far enough to find a tipping point.",
+    },
+    "undone": {
+        "brief": "That crossing is brief: it is undone further along the path, by {undone_count} unpublished "
+        "studies. That is no reassurance.",
+        "later": "That crossing is undone under far more severe selection, which is no reassurance.",
+    },
+    "fragile": {
+        "fragile": "The fit at the crossing is fragile: a small change in the data could move it far.",
+    },
+    "few": {
+        "few": "With fewer than ten studies, the funnel plot is weak evidence either way.",
+    },
+    "driver": {
+        "drives": "One study drives the result: without {driver}, the {effect} is {without_driver}.",
+        "outlier": "One study, {driver}, is an outlier, which can drive an adjustment. Without it, the "
+        "{effect} is {without_driver}.",
+    },
+    "decider": {
+        "decides": "Leaving out {decider} alone would change the conclusion.",
+    },
+}
+
+
+def compose(cases: Mapping[str, str], fields: Mapping[str, str]) -> str:
+    """Return the sentences for these cases, by part. A part with no case, or an empty one, is left out.
+
+    >>> compose({"decider": "decides", "few": ""}, {"decider": "ISIS-4"})
+    'Leaving out ISIS-4 alone would change the conclusion.'
+    """
+    return " ".join(
+        texts[cases[part]].format_map(fields) for part, texts in SENTENCES.items() if cases.get(part)
+    )
+
+
+def count_in_words(count: float) -> str:
+    """Return a number of trials, which need not be whole."""
+    if count < FEWEST:
+        return f"under {FEWEST}"
+    return f"over {MOST:,}" if count > MOST else f"{count:,.{1 if count < 100 else 0}f}"
+
+
+def chance_in_words(chance: float) -> str:
+    """Return a chance of publication, which is never rounded up to a certainty."""
+    return f"over {NEARLY_SURE:.0%}" if chance > NEARLY_SURE else f"{chance:.0%}"

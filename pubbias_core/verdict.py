@@ -1,0 +1,181 @@
+"""The verdict on a meta-analysis: which of `sentences.SENTENCES` apply, and their figures."""
+
+import math
+from dataclasses import dataclass, field
+
+from pubbias_core.checks import choose
+from pubbias_core.copas.model import CopasModel
+from pubbias_core.copas.tipping import copas_tipping
+from pubbias_core.direction import SIGNS, Side, favoured_side, side_of
+from pubbias_core.driving_study import study_influence
+from pubbias_core.effect_sizes import EFFECT_NAMES, RATIO_MEASURES
+from pubbias_core.errors import FitError, InputError, PubbiasError
+from pubbias_core.pooling import pool
+from pubbias_core.sentences import BRIEF, FLAT, PHRASES, chance_in_words, compose, count_in_words
+from pubbias_core.stress import stress_tipping
+from pubbias_core.studies import FEW_STUDIES, Studies
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How much would have to be unpublished to change a conclusion. A count that does not exist is None."""
+
+    text: str
+    trials: float | None
+    """Trials with no effect that reach the target."""
+    bound: float | None
+    """The same for the least favourable results of trials like the published ones."""
+    copas: float | None
+    """Unpublished studies at the first crossing of the Copas path."""
+    cases: dict[str, str] = field(repr=False)
+    """The case that each part of the text took."""
+
+
+def bias_verdict(
+    studies: Studies,
+    *,
+    measure: str | None = None,
+    better: str | None = None,
+    break_even: float | None = None,
+    threshold: float | None = None,
+    direction: str | Side | None = None,
+) -> Verdict:
+    """Return the stress counts, then what the funnel plot supports, in the words of the workbook.
+
+    Parameters
+    ----------
+    measure
+        Such as "OR" or "MD". Ratios are pooled as logarithms, and worded as ratios.
+    better
+        "higher" or "lower": the effects that favour the new therapy.
+    break_even, threshold
+        The effect at which net benefit is zero, on the analysis scale, and the value of a QALY behind it.
+        It is infinite where no effect breaks even. Left out, the question is whether there is any benefit.
+    direction
+        As in `copas_tipping`.
+
+    Examples
+    --------
+    >>> verdict = bias_verdict(Studies([0.6], [0.2]), better="higher", break_even=0.2, threshold=20_000)
+    >>> verdict.text.split(". ")[1]
+    'That is overturned by 2.0 unpublished trials of typical size with no effect'
+    """
+    if (break_even is None) != (threshold is None) or (threshold is not None and better is None):
+        raise InputError("A verdict on cost-effectiveness needs all of break_even, threshold and better.")
+    judge = _Judge(studies, measure and choose("measure", measure, EFFECT_NAMES), better, break_even or 0.0)
+    claim = (
+        PHRASES["unpriced"] if threshold is None else PHRASES["priced"].format(threshold=f"{threshold:,.0f}")
+    )
+    judge.weigh_evidence(claim)
+    trials, bound = judge.stress() if judge.is_at_stake else (None, None)
+    copas = judge.read_funnel(favoured_side(studies, direction, better))
+    judge.single_out_studies()
+    return Verdict(compose(judge.cases, judge.fields), trials, bound, copas, judge.cases)
+
+
+class _Judge:
+    """Collects a case for each part of the verdict, and the words that fill them."""
+
+    def __init__(self, studies: Studies, measure: str | None, better: str | None, target: float) -> None:
+        self.studies, self.pooled, self.target = studies, pool(studies), target
+        self.is_ratio, self.is_sided = measure in RATIO_MEASURES, better is not None
+        self.better = side_of(self.pooled.estimate) if better is None else choose("better", better, SIGNS)
+        self.is_at_stake = self._holds(self.pooled.estimate) and math.isfinite(target)
+        self.cases: dict[str, str] = {}
+        self.fields = {"effect": EFFECT_NAMES.get(measure or "", "effect").lower(), "better": self.better}
+
+    def weigh_evidence(self, claim: str) -> None:
+        pooled, (lower, upper) = self.pooled, self.pooled.confidence_interval()
+        holds = self._holds(pooled.estimate)
+        if math.isinf(self.target):
+            self.cases |= {"evidence": "always" if holds else "never", "figures": "no_target"}
+        else:
+            sided = "holds" if holds else "fails"
+            self.cases["evidence"] = sided if self.is_sided else "unsided" if holds else ""
+            self.cases["figures"] = "uncertain" if lower < self.target < upper else "clear"
+        counted = PHRASES["one_study" if pooled.k == 1 else "many_studies"].format(k=pooled.k)
+        self.fields |= {"claim": claim, "studies": counted}
+        self._word(estimate=pooled.estimate, lower=lower, upper=upper, target=self.target)
+
+    def stress(self) -> tuple[float | None, float | None]:
+        trials, bound = self._count(self.target, "trials"), self._count(self.target, "bound")
+        shown = self._count(self.pooled.estimate / 2, "trials") if self.target == 0 else trials
+        self.cases["trials"] = "halves" if self.target == 0 else "cannot" if trials is None else "tips"
+        self.cases["bound"] = "tips"
+        self.fields |= {
+            "assumed": PHRASES["no_effect"],
+            "size": PHRASES["typical_size"],
+            "trials_count": count_in_words(math.inf if shown is None else shown),
+            "bound_count": count_in_words(math.inf if bound is None else bound),
+        }
+        return trials, bound
+
+    def read_funnel(self, side: Side) -> float | None:
+        try:
+            average = CopasModel(self.studies, direction=side).average
+        except PubbiasError:
+            self.cases["funnel"] = "too_few" if len(self.studies) < 3 else "unfitted"
+            return None
+        sided = "favourable" if side.direction == self.better else "unfavourable"
+        self.cases["funnel"] = "either" if not side.sign else sided if self.is_sided else "unsided"
+        changes = self._holds(average.estimate) != self._holds(self.pooled.estimate)
+        self.cases["average"] = "changes" if changes else "plain"
+        self.cases["few"] = "few" if len(self.studies) < FEW_STUDIES else ""
+        self.fields["direction"] = side.direction
+        lower, upper = average.confidence_interval()
+        self._word(average=average.estimate, average_lower=lower, average_upper=upper)
+        return self._follow_path(side) if self.is_at_stake else None
+
+    def single_out_studies(self) -> None:
+        if len(self.studies) < 2:
+            return
+        influence, holds = study_influence(self.studies), self._holds(self.pooled.estimate)
+        if driver := influence.driver:
+            self.cases["driver"], self.fields["driver"] = (
+                "drives" if driver.drives else "outlier",
+                driver.label,
+            )
+            self._word(without_driver=driver.pooled.estimate)
+        for omission in (influence.lowest, influence.highest):
+            if self._holds(omission.pooled.estimate) != holds:
+                self.cases["decider"], self.fields["decider"] = "decides", omission.label
+
+    def _follow_path(self, side: Side) -> float | None:
+        try:
+            point = copas_tipping(self.studies, self.target, better=self.better, direction=side)
+        except FitError:
+            self.cases["path"] = "unknown"
+            return None
+        if point.closest is not None:
+            moved = abs(point.closest - pool(self.studies, method="ML").estimate)
+            self.cases["path"] = "flat" if moved < FLAT * self.pooled.std_error else "short"
+            self._word(closest=point.closest)
+            return None
+        if point.scenario is None:
+            self.cases["path"] = "at_once"
+            return 0.0
+        fit = point.scenario
+        self.cases |= {"path": "tips", "fragile": "fragile" if point.fragile else ""}
+        self.fields |= {
+            "path_count": count_in_words(fit.unpublished),
+            "p_small": chance_in_words(fit.p_small),
+            "p_large": chance_in_words(fit.p_large),
+        }
+        if point.undone is not None:
+            self.cases["undone"] = "brief" if fit.p_small - point.undone.p_small <= BRIEF else "later"
+            self.fields["undone_count"] = count_in_words(point.undone.unpublished)
+        return fit.unpublished
+
+    def _count(self, target: float, assume: str) -> float | None:
+        point = stress_tipping(self.studies, target, assume=assume, better=self.better)
+        return None if point.scenario is None else point.unpublished
+
+    def _holds(self, effect: float) -> bool:
+        return SIGNS[self.better] * (effect - self.target) > 0
+
+    def _word(self, **effects: float) -> None:
+        """Add effects as they are reported, with ratios unlogged and decimals to suit the unit."""
+        error = self.pooled.std_error
+        digits = 3 if self.is_ratio else 5 if error < 0.01 else 3 if error < 5 else 1
+        for name, effect in effects.items():
+            self.fields[name] = f"{math.exp(min(effect, 700)) if self.is_ratio else effect:z,.{digits}f}"
