@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pubbias_core.checks import check_level, choose
 from pubbias_core.copas.model import CopasModel
-from pubbias_core.direction import favoured_side
+from pubbias_core.direction import Side, favoured_side
 from pubbias_core.errors import InputError, NoAnswerError, PubbiasError, RangeError
 from pubbias_core.heterogeneity import METHODS
 from pubbias_core.pooling import pool
@@ -57,7 +57,7 @@ def leave_one_out(
     method: str = "REML",
     p_small: float | str | None = None,
     p_large: float | None = None,
-    direction: str | None = None,
+    direction: str | Side | None = None,
     level: float = 0.95,
     track: Callable[[range], Iterable[int]] = iter,
 ) -> Omissions:

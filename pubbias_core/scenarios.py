@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cache, partial
@@ -12,13 +13,14 @@ import numpy as np
 from pubbias_core.checks import check_level, choose
 from pubbias_core.copas.model import TABLE_CHANCES, CopasModel
 from pubbias_core.direction import Side, favoured_side, side_of
-from pubbias_core.economics import ResponderCost, cost_per_responder
+from pubbias_core.economics import ResponderCost, break_even_effect, cost_per_responder
 from pubbias_core.economics.responders import benefit_sign
-from pubbias_core.errors import InputError, PubbiasError
+from pubbias_core.errors import InputError, NoAnswerError, PubbiasError
 from pubbias_core.limit_meta import limit_meta_analysis
 from pubbias_core.peese import pet_peese
 from pubbias_core.pooling import pool
 from pubbias_core.step_model import step_selection
+from pubbias_core.stress import stress_test
 from pubbias_core.studies import Studies
 from pubbias_core.trim_fill import trim_and_fill
 
@@ -38,6 +40,7 @@ EFFECT_COLUMNS = (
 )
 NO_EVIDENCE = "No evidence of effect"
 COST_COLUMNS = ("treated_risk", "difference", "cost_per_responder", "change", "verdict")
+_Method = tuple[str, str, Callable[[], Any]]
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,17 @@ class Decision:
         """The side of 0 on which an effect favours the new therapy."""
         return side_of(benefit_sign(self.event))
 
+    def break_even(self, price: float) -> float:
+        """Return the effect at which one unit of gain costs `price`; infinite if none does."""
+        try:
+            return float(
+                break_even_effect(
+                    self.scale, self.baseline_risk, self.incremental_cost, price, event=self.event
+                )
+            )
+        except NoAnswerError:
+            return math.copysign(math.inf, benefit_sign(self.event) * self.incremental_cost)
+
     def cost(self, effect: float) -> ResponderCost:
         """Return what this effect gains and costs."""
         return cost_per_responder(
@@ -77,7 +91,7 @@ class Scenario:
 
     method: str
     """One of "pooled", "copas" (the average), "copas_auto", "copas_path", "trim_and_fill", "pet_peese",
-    "limit" and "step"."""
+    "limit", "step", "stress_trials" and "stress_bound"."""
     label: str
     estimate: float | None = None
     lower: float | None = None
@@ -138,6 +152,8 @@ def bias_scenarios(
     p_small: Sequence[float] = PATH_CHANCES,
     direction: str | Side | None = None,
     level: float = 0.95,
+    better: str | None = None,
+    unpublished: float | None = None,
 ) -> ScenarioTable:
     """Return every method side by side. A method without an answer says why, and the others stand.
 
@@ -148,7 +164,11 @@ def bias_scenarios(
     p_small
         The points of the Copas path to show, besides the average and the automatic choice.
     direction
-        As in `fit_copas`, but left out it is the side that favours the new therapy, where `decision` says.
+        As in `fit_copas`, but left out it is the side that favours the new therapy, where that is known.
+    better
+        "higher" or "lower": the effects that favour the new therapy, where there is no `decision` to say.
+    unpublished
+        With it, the table has both stress tests with that many trials. They go against the new therapy.
 
     Examples
     --------
@@ -158,17 +178,24 @@ def bias_scenarios(
     14595.78
     """
     check_level(level)
-    side = favoured_side(studies, direction, decision.better if decision else None)
-    rows = [_scenario(*method, level) for method in _methods(studies, tuple(p_small), side)]
+    better = decision.better if decision else better
+    first, *adjustments = _methods(studies, tuple(p_small), favoured_side(studies, direction, better))
+    stress = () if unpublished is None else _stress_tests(studies, unpublished, better)
+    methods: list[_Method] = [first, *stress, *adjustments]
+    rows = [_scenario(*method, level) for method in methods]
     if decision is not None:
         unadjusted = _costed(rows[0], decision, None).cost_per_responder
         rows = [_costed(row, decision, unadjusted) for row in rows]
     return ScenarioTable(tuple(rows), decision)
 
 
-def _methods(
-    studies: Studies, chances: tuple[float, ...], side: Side
-) -> Iterator[tuple[str, str, Callable[[], Any]]]:
+def _stress_tests(studies: Studies, unpublished: float, better: str | None) -> Iterator[_Method]:
+    test = partial(stress_test, studies, unpublished, direction=favoured_side(studies, None, better))
+    yield "stress_trials", "Stress, no effect", test
+    yield "stress_bound", "Stress, bound", partial(test, assume="bound")
+
+
+def _methods(studies: Studies, chances: tuple[float, ...], side: Side) -> Iterator[_Method]:
     model = cache(partial(CopasModel, studies, direction=side))
     path = cache(lambda: model().scenarios(chances))
 

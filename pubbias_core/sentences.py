@@ -106,16 +106,24 @@ SENTENCES = {
     },
 }
 
+PARAGRAPHS = (
+    ("evidence", "trials", "bound", "figures"),
+    ("funnel", "average", "path", "undone", "fragile", "few"),
+    ("driver", "decider"),
+)
+
 
 def compose(cases: Mapping[str, str], fields: Mapping[str, str]) -> str:
-    """Return the sentences for these cases, by part. A part with no case, or an empty one, is left out.
+    """Return the sentences for these cases, with a line for each paragraph. A part may have no case.
 
     >>> compose({"decider": "decides", "few": ""}, {"decider": "ISIS-4"})
     'Leaving out ISIS-4 alone would change the conclusion.'
     """
-    return " ".join(
-        texts[cases[part]].format_map(fields) for part, texts in SENTENCES.items() if cases.get(part)
+    said = (
+        " ".join(SENTENCES[part][cases[part]].format_map(fields) for part in parts if cases.get(part))
+        for parts in PARAGRAPHS
     )
+    return "\n".join(filter(None, said))
 
 
 def count_in_words(count: float) -> str:

@@ -28,6 +28,8 @@ ASSUMPTIONS = ("trials", "bound")
 # In units of `mean_spread`. Further than this, the count leaves double precision.
 MAX_SHIFT = 30
 NEWTON_STEPS = 8
+USUAL_SHARE = 0.25
+"""Where a table needs a number of unpublished trials, it takes this share of those published, rounded up."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,7 +143,7 @@ def stress_test(
     assume: str = "trials",
     effect: float | None = None,
     std_error: float | None = None,
-    direction: str | None = None,
+    direction: str | Side | None = None,
 ) -> StressResult:
     """Return the pooled effect with `unpublished` more trials. It works from one study.
 

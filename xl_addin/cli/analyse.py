@@ -9,6 +9,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pubbias_core.errors import PubbiasError
+from xl_addin.cli.decision_options import (
+    direction_option,
+    event_option,
+    qalys_option,
+    stress_option,
+    threshold_option,
+)
 from xl_addin.cli.printing import echo, paragraph, progress
 from xl_addin.cli.study_options import study_options
 from xl_addin.workbooks.tables.options import ReadOptions
@@ -30,19 +37,14 @@ _CHANCE = click.FloatRange(0, 1, min_open=True)
     "--baseline-risk", type=click.FloatRange(0, 1), help="Probability of the event on the comparator."
 )
 @click.option("--incremental-cost", type=float, help="Extra cost per patient of the new therapy.")
-@click.option(
-    "--event",
-    type=click.Choice(["good", "bad"], case_sensitive=False),
-    help="A response, or a harm to avoid.",
-)
+@event_option
+@qalys_option
+@threshold_option
 @click.option(
     "--p-small", type=_CHANCE, multiple=True, help="A Copas scenario; repeatable.  [default: 0.9 ... 0.3]"
 )
-@click.option(
-    "--direction",
-    type=click.Choice(["higher", "lower"], case_sensitive=False),
-    help="The results that are more likely to be published.  [default: the data decide]",
-)
+@direction_option
+@stress_option
 @click.option(
     "--level",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
@@ -56,8 +58,9 @@ _CHANCE = click.FloatRange(0, 1, min_open=True)
 def analyse(file: Path, read_options: ReadOptions, all_outcomes: bool, as_json: bool, **asked: Any) -> None:
     """Print every adjustment for publication bias on a table of studies.
 
-    FILE is a CSV, TSV, .xlsx or .xlsm file, or a RevMan export. With --baseline-risk, --incremental-cost and
-    --event, each result is carried through to the cost per responder.
+    FILE is a CSV, TSV, .xlsx or .xlsm file, or a RevMan export. --event says which side favours the new
+    therapy. With --baseline-risk and --incremental-cost too, each result is carried through to the cost per
+    responder; and with --qalys and --threshold, the verdict is on cost-effectiveness.
     """
     from xl_addin.cli.analysis import analyse_table
     from xl_addin.workbooks.stamp import refuse_template
@@ -66,7 +69,7 @@ def analyse(file: Path, read_options: ReadOptions, all_outcomes: bool, as_json: 
     if all_outcomes and read_options.outcome is not None:
         raise click.UsageError("Give --outcome or --all-outcomes, not both.")
     request = _request(**asked)
-    if all_outcomes and request.economics:
+    if all_outcomes and request.event:
         raise click.UsageError("A baseline risk and --event belong to one outcome. Choose it with --outcome.")
     refuse_template(file, read_options.sheet)
     source = open_study_file(file, read_options)
@@ -90,6 +93,8 @@ def _request(
     baseline_risk: float | None,
     incremental_cost: float | None,
     event: str | None,
+    qalys_per_responder: float | None,
+    threshold: float | None,
     p_small: tuple[float, ...],
     **others: Any,
 ) -> Request:
@@ -98,13 +103,27 @@ def _request(
 
     economics = None
     if baseline_risk is not None and incremental_cost is not None and event is not None:
-        economics = baseline_risk, incremental_cost, event
-    elif (baseline_risk, incremental_cost, event) != (None, None, None):
+        economics = baseline_risk, incremental_cost
+    elif (baseline_risk, incremental_cost) != (None, None):
         raise click.UsageError(
             "A cost per responder needs all of --baseline-risk, --incremental-cost and --event "
             "(good for a response, bad for a harm)."
         )
-    return Request(economics=economics, p_small=tuple(dict.fromkeys(p_small)) or PATH_CHANCES, **others)
+    valuation = None
+    if economics and qalys_per_responder and threshold:
+        valuation = qalys_per_responder, threshold
+    elif qalys_per_responder or threshold:
+        raise click.UsageError(
+            "A verdict on cost-effectiveness needs all of --qalys, --threshold, --baseline-risk, "
+            "--incremental-cost and --event."
+        )
+    return Request(
+        event=event,
+        economics=economics,
+        valuation=valuation,
+        p_small=tuple(dict.fromkeys(p_small)) or PATH_CHANCES,
+        **others,
+    )
 
 
 def _every_outcome(source: StudyFile, request: Request, track: Track) -> list[Record]:

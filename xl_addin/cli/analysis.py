@@ -1,18 +1,23 @@
 """Everything that `pubbias analyse` reports on one outcome, as plain data for printing or for JSON."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
 
 from pubbias_core.asymmetry import egger_test, harbord_test, peters_test
+from pubbias_core.direction import Side, favoured_side, side_of
 from pubbias_core.economics import SCALES
+from pubbias_core.economics.responders import benefit_sign
 from pubbias_core.errors import InputError, PubbiasError
 from pubbias_core.influence import leave_one_out
 from pubbias_core.mantel_haenszel import pool_mantel_haenszel
 from pubbias_core.pooling import pool
 from pubbias_core.rank_asymmetry import begg_test, lfk_index
 from pubbias_core.scenarios import PATH_CHANCES, Decision, Scenario, bias_scenarios
+from pubbias_core.stress import USUAL_SHARE
+from pubbias_core.verdict import bias_verdict
 from xl_addin.workbooks.tables.reader import StudyTable
 
 Record = dict[str, Any]
@@ -28,24 +33,41 @@ _RENAMED = {"std_error": "se", "p_value": "p", "bias": "intercept", "q": "Q", "q
 class Request:
     """What is asked of every outcome, beyond reading it."""
 
-    economics: tuple[float, float, str] | None = None
-    """Baseline risk, incremental cost and event."""
+    event: str | None = None
+    economics: tuple[float, float] | None = None
+    """Baseline risk and incremental cost."""
+    valuation: tuple[float, float] | None = None
+    """QALYs per responder, and the threshold."""
+    stress_trials: float | None = None
     p_small: tuple[float, ...] = PATH_CHANCES
     direction: str | None = None
     level: float = 0.95
     leave_one_out: bool = False
 
+    @property
+    def better(self) -> str | None:
+        return self.event and side_of(benefit_sign(self.event))
+
 
 def analyse_table(table: StudyTable, request: Request, track: Track = lambda items, _: items) -> Record:
     """Run every method. One that has no answer gives None for its figures, and the reason in its notes."""
     studies, level, decision = table.studies, request.level, _decision(table, request)
+    side, count = favoured_side(studies, request.direction, request.better), request.stress_trials
     scenarios = bias_scenarios(
-        studies, decision, p_small=request.p_small, direction=request.direction, level=level
+        studies,
+        decision,
+        p_small=request.p_small,
+        direction=side,
+        level=level,
+        better=request.better,
+        unpublished=math.ceil(USUAL_SHARE * len(studies)) if count is None else count,
     )
     rows = {row: _scenario(row, scenarios.columns) for row in scenarios}
     record = {
         **_description(table),
         "level": level,
+        "direction": side.direction,
+        "verdict": _verdict(table, request, decision, side),
         "economics": decision and asdict(decision),
         **{row.method: figures for row, figures in rows.items() if row.method != "copas_path"},
         "copas_path": [figures for row, figures in rows.items() if row.method == "copas_path"],
@@ -59,13 +81,13 @@ def analyse_table(table: StudyTable, request: Request, track: Track = lambda ite
     if request.leave_one_out:
         record["leave_one_out"] = {
             "pooled": _omissions(table, "REML", None, level, track),
-            "copas": _omissions(table, "Copas", request.direction, level, track),
+            "copas": _omissions(table, "Copas", side, level, track),
         }
     return record
 
 
 def _decision(table: StudyTable, request: Request) -> Decision | None:
-    if request.economics is None:
+    if request.economics is None or request.event is None:
         return None
     if table.scale is None or table.scale not in SCALES:
         found = (
@@ -74,7 +96,23 @@ def _decision(table: StudyTable, request: Request) -> Decision | None:
             else "the measure is not stated; give --measure"
         )
         raise InputError(f"{table.path}: a cost per responder needs an OR, RR, HR or RD, but {found}.")
-    return Decision(table.scale, *request.economics)
+    return Decision(table.scale, *request.economics, request.event)
+
+
+def _verdict(table: StudyTable, request: Request, decision: Decision | None, side: Side) -> Record:
+    break_even = threshold = None
+    if decision and request.valuation:
+        qalys, threshold = request.valuation
+        break_even = decision.break_even(qalys * threshold)
+    verdict = bias_verdict(
+        table.studies,
+        measure=table.measure,
+        better=request.better,
+        break_even=break_even,
+        threshold=threshold,
+        direction=side,
+    )
+    return {"text": verdict.text, "trials": verdict.trials, "bound": verdict.bound, "copas": verdict.copas}
 
 
 def _description(table: StudyTable) -> Record:
@@ -98,6 +136,7 @@ def _scenario(row: Scenario, columns: Sequence[str]) -> Record:
     return {
         "label": row.label,
         **{_RENAMED.get(name, name): getattr(row, name) for name in columns},
+        "direction": row.direction,
         "notes": list(row.notes),
     }
 
@@ -133,7 +172,7 @@ def _attempt(label: str, run: Callable[[], Any], names: Sequence[str], level: fl
     }
 
 
-def _omissions(table: StudyTable, method: str, direction: str | None, level: float, track: Track) -> Record:
+def _omissions(table: StudyTable, method: str, direction: Side | None, level: float, track: Track) -> Record:
     def tracked(positions: range) -> Iterable[int]:
         return track(positions, f"Leaving one out ({method})")
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from pubbias_core.effect_sizes import RATIO_MEASURES
 from xl_addin.cli.analysis import Record
-from xl_addin.cli.printing import paragraph, table
+from xl_addin.cli.printing import paragraph, paragraphs, table
 
 _ABSENT = "n/a"
+_BEFORE_THE_PATH = ("stress_trials", "stress_bound", "copas", "copas_auto")
 _OTHER_ADJUSTMENTS = ("trim_and_fill", "pet_peese", "limit", "step")
 _CAVEAT = "Adjusted results are scenarios, not a corrected truth: asymmetry can have other causes."
 
@@ -31,7 +32,11 @@ class _Report:
     def __init__(self, record: Record) -> None:
         self.record = record
         self.notes = {note: number for number, note in enumerate(record["notes"], 1)}
-        self.adjusted = [record["copas"], *record["copas_path"], *(record[key] for key in _OTHER_ADJUSTMENTS)]
+        self.adjusted = [
+            *(record[key] for key in _BEFORE_THE_PATH),
+            *record["copas_path"],
+            *(record[key] for key in _OTHER_ADJUSTMENTS),
+        ]
         self.heading = f"{record['measure'] or 'Effect'} ({record['level'] * 100:g}% CI)"
         self.is_ratio = record["measure"] in RATIO_MEASURES
         # Enough decimals for two digits of the pooled standard error.
@@ -41,7 +46,13 @@ class _Report:
         )
 
     def lines(self) -> Iterator[str]:
-        for section in (self._effects(), self._costs(), self._tests(), self._omissions()):
+        for section in (
+            paragraphs(self.record["verdict"]["text"]),
+            self._effects(),
+            self._costs(),
+            self._tests(),
+            self._omissions(),
+        ):
             yield from [*section, ""] if section else []
         for note, number in self.notes.items():
             yield from paragraph(note, f"{number:>2}. ")
@@ -64,9 +75,12 @@ class _Report:
         ]
         lines = table(("Method", self.heading, "p", "Unpub.", "Resid. p", "Notes"), rows, "<>>>><")
         key = "p_small: the chance that the least precise study is published"
-        if record["copas"]["p_small"] is not None:
-            key += f" ({record['copas']['p_small']:.2f} in the automatic choice)"
-        key += ". Unpub.: unpublished studies. Resid. p: the test for asymmetry left unexplained."
+        if record["copas_auto"]["p_small"] is not None:
+            key += f" ({record['copas_auto']['p_small']:.2f} in the automatic choice)"
+        key += ". Unpub.: unpublished studies. Resid. p: the test for asymmetry left unexplained. "
+        key += (
+            "Stress: adds trials with no effect, or the least favourable results of similar trials (bound)."
+        )
         return [*lines, "", *paragraph(key)]
 
     def _costs(self) -> list[str]:
@@ -138,7 +152,7 @@ class _Report:
         refusals = [
             line for result in results.values() for note in result["notes"] for line in paragraph(note)
         ]
-        header = ("Without", "Unadjusted (REML)", "Copas, automatic", "Notes")
+        header = ("Without", "Unadjusted (REML)", "Copas, average", "Notes")
         body = table(header, rows, "<>><") if any(result["rows"] for result in results.values()) else []
         return [f"Leaving one study out: {self.heading}", "", *body, *refusals]
 

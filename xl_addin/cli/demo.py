@@ -24,7 +24,8 @@ P_SMALL = (0.9, 0.7, 0.5, 0.37, 0.3)
 
 _INTRODUCTION = (
     f"Nine trials, from {CITATION}. Carpenter, Rücker and Schwarzer (2009, The R Journal 1(2):31-36) "
-    "adjusted them for publication bias at p_small = 0.37. The baseline risk and the cost are illustrative."
+    "adjusted them for publication bias at p_small = 0.37. The baseline risk, the cost and the gain of "
+    f"{QALYS:g} QALYs for each event avoided are illustrative."
 )
 
 
@@ -54,7 +55,12 @@ def demo(output: Path | None) -> None:
 
     path = check_workbook_name(output or unused_name(Path("pubbias-demo.xlsx")))
     trials = phenobarbital_trials()
-    request = Request(economics=(BASELINE_RISK, INCREMENTAL_COST, EVENT), p_small=P_SMALL)
+    request = Request(
+        event=EVENT,
+        economics=(BASELINE_RISK, INCREMENTAL_COST),
+        valuation=(QALYS, THRESHOLD),
+        p_small=P_SMALL,
+    )
     echo([TITLE, "", *paragraph(_INTRODUCTION), "", *describe_results(analyse_table(trials, request))])
     decision: Inputs = {
         "outcome": "Phenobarbital and periventricular haemorrhage",
@@ -68,12 +74,4 @@ def demo(output: Path | None) -> None:
     }
     built = build_report(SCENARIOS, {**table_inputs(trials), **decision})
     save({path: built.content})
-    tipping = f"Suppose that each event avoided gains {QALYS:g} QALYs. {built.values['conclusion']}"
-    echo(
-        [
-            "",
-            *paragraph(tipping),
-            "",
-            f"Wrote {path}, with charts and a probabilistic analysis. It needs no add-in.",
-        ]
-    )
+    echo(["", f"Wrote {path}, with charts and a probabilistic analysis. It needs no add-in."])

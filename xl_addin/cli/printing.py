@@ -30,6 +30,11 @@ def paragraph(text: str, first: str = "") -> list[str]:
     )
 
 
+def paragraphs(text: str) -> list[str]:
+    """Wrap each line of a text as a paragraph, with a blank line between them."""
+    return [line for part in text.splitlines() for line in ("", *paragraph(part))][1:]
+
+
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], align: str) -> list[str]:
     """Lay out a table. `align` has "<" or ">" for each column; left-aligned text wraps if it must."""
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from xl_addin.cli.output_names import check_workbook_name, unused_name
-from xl_addin.cli.printing import echo, paragraph
+from xl_addin.cli.printing import echo, paragraphs
 from xl_addin.cli.workbook_options import gather_inputs, workbook_options
 from xl_addin.workbooks.saving import save
 from xl_addin.workbooks.tables.options import ReadOptions
@@ -46,7 +46,7 @@ def report(file: Path, read_options: ReadOptions, live: bool, output: Path | Non
         inputs.get("source_notes") if not edited else None,
         *map(built.values.get, ("study_notes", "conclusion", "cautions")),
     ]
-    echo([line for remark in remarks if remark for line in paragraph(str(remark))])
+    echo([line for remark in remarks if remark for line in (*paragraphs(str(remark)), "")])
     click.echo(f"Wrote {path}, which {'needs the add-in' if live else 'needs no add-in'}.")
 
 

@@ -4,13 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from math import isfinite
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from pubbias_core.errors import InputError
+from xl_addin.cli.decision_options import (
+    direction_option,
+    event_option,
+    finite,
+    qalys_option,
+    stress_option,
+    threshold_option,
+)
+from xl_addin.cli.printing import echo, paragraph
 from xl_addin.cli.study_options import study_options
 from xl_addin.workbooks.tables.options import ReadOptions
 
@@ -18,40 +26,31 @@ if TYPE_CHECKING:
     from xl_addin.workbooks.builders.template import Inputs, Template
 
 MAX_SCENARIOS = 5
-_ABOVE_ZERO = click.FloatRange(0, min_open=True)
 _OPTIONS = (
     click.argument("file", type=click.Path(path_type=Path)),
     study_options,
     click.option(
         "--baseline-risk",
         type=click.FloatRange(0, 1, min_open=True, max_open=True),
+        callback=finite,
         help="Probability of the event on the comparator.",
     ),
-    click.option("--incremental-cost", type=float, help="Extra cost per patient of the new therapy."),
     click.option(
-        "--event",
-        type=click.Choice(["good", "bad"], case_sensitive=False),
-        help="A response, or a harm to avoid. For MD and SMD: whether a higher value is good or bad.",
+        "--incremental-cost", type=float, callback=finite, help="Extra cost per patient of the new therapy."
     ),
-    click.option(
-        "--qalys",
-        "qalys_per_responder",
-        type=_ABOVE_ZERO,
-        help="QALYs per responder, event avoided, or unit of a continuous outcome.",
-    ),
-    click.option("--threshold", type=_ABOVE_ZERO, help="Willingness to pay per QALY."),
+    event_option,
+    qalys_option,
+    threshold_option,
     click.option(
         "--p-small",
         "scenario_chances",
         type=click.FloatRange(0, 1, min_open=True),
+        callback=finite,
         multiple=True,
         help=f"A Copas scenario; up to {MAX_SCENARIOS}.  [default: 0.8, 0.6, 0.5, 0.4, 0.3]",
     ),
-    click.option(
-        "--direction",
-        type=click.Choice(["higher", "lower"], case_sensitive=False),
-        help="The results that are more likely to be published.  [default: the data decide]",
-    ),
+    direction_option,
+    stress_option,
 )
 
 
@@ -76,7 +75,7 @@ def gather_inputs(
     edited = None if read_options.sheet else read_edited(file)
     if edited is None:
         return SCENARIOS, {**table_inputs(read_study_table(file, read_options)), **given}, False
-    template, inputs = edited
+    template, inputs, upgraded = edited
     if replace(read_options, measure=None) != ReadOptions():
         raise InputError(
             f"{file}: this is a {template.name} template, so the options for reading a table do not apply."
@@ -85,6 +84,8 @@ def gather_inputs(
         given["measure"] = _measure(file, inputs, read_options.measure)
     if unused := [_flag(name) for name in given if name not in inputs]:
         raise InputError(f"{file}: a {template.name} template has no use for {', '.join(unused)}.")
+    for name in upgraded.keys() - given.keys():
+        echo(paragraph(upgraded[name]))
     return template, {**inputs, **given}, True
 
 
@@ -96,10 +97,6 @@ def _flag(name: str) -> str:
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in options.items() if value not in (None, ())}
-    for name, value in given.items():
-        numbers = value if isinstance(value, tuple) else [value]
-        if not all(isinstance(number, str) or isfinite(number) for number in numbers):
-            raise click.BadParameter("It must be a finite number.", param_hint=_flag(name))
     if chances := given.get("scenario_chances"):
         if len(chances) > MAX_SCENARIOS:
             raise click.BadParameter(f"The workbook has room for {MAX_SCENARIOS}.", param_hint="--p-small")

@@ -27,8 +27,9 @@ _INPUTS = (
     ("Incremental cost", "#,##0", "Extra cost per patient of the new therapy."),
     ("Event", "General", "good if it is a response; bad if it is a harm to be avoided."),
 )
+_CONTINUOUS_INPUTS = (("A higher value is", "General", "good or bad for patients."),)
 _FIRST_INPUT_ROW = 5
-_TEXT_COLUMNS = ("Scenario", "Verdict", "Notes")
+_TEXT_COLUMNS = ("Scenario", "Results favoured", "Verdict", "Notes")
 
 
 class Entry(NamedTuple):
@@ -106,11 +107,7 @@ def layout(block: StudyBlock, sheet: str, top: int, left: int, measure: str) -> 
         Entry("A2", f"Studies: {data}, read as {meaning}."),
         Entry("A3", "Change the shaded cells. Leave the second chance blank to follow the path."),
     ]
-    heading_row = _FIRST_INPUT_ROW
-    if scale not in _CONTINUOUS:
-        entries += _inputs()
-        heading_row += len(_INPUTS) + 1
-    return [*entries, *_table(studies, scale, heading_row)]
+    return [*entries, *_inputs(scale), *_table(studies, scale, _FIRST_INPUT_ROW + len(_inputs_of(scale)) + 1)]
 
 
 def _holds_labels(column: list[object]) -> bool:
@@ -119,8 +116,13 @@ def _holds_labels(column: list[object]) -> bool:
     return sum(map(is_header, filled)) > max(1, len(filled) / 2)
 
 
-def _inputs() -> Iterator[Entry]:
-    for row, (label, number_format, hint) in enumerate(_INPUTS, _FIRST_INPUT_ROW):
+def _inputs_of(scale: str) -> tuple[tuple[str, str, str], ...]:
+    """The last says which side favours the new therapy."""
+    return _CONTINUOUS_INPUTS if scale in _CONTINUOUS else _INPUTS
+
+
+def _inputs(scale: str) -> Iterator[Entry]:
+    for row, (label, number_format, hint) in enumerate(_inputs_of(scale), _FIRST_INPUT_ROW):
         yield Entry(f"A{row}", label)
         yield Entry(f"B{row}", "", number_format, "input")
         yield Entry(f"C{row}", hint, role="text")
@@ -135,9 +137,9 @@ def _table(studies: str, scale: str, heading_row: int) -> Iterator[Entry]:
     scenarios = [
         ("No selection" if chance == 1 else "Assumed selection", f"{chance:g}") for chance in TABLE_CHANCES
     ]
-    scenarios.append(("Least selection that explains asymmetry", ""))
+    scenarios += [("Least selection that explains asymmetry", "auto"), ("Average over scenarios", "")]
     for row, (label, chance) in enumerate(scenarios, heading_row + 1):
-        role = "input" if chance not in ("", "1") else ""
+        role = "input" if chance not in ("", "1", "auto") else ""
         yield Entry(f"A{row}", label)
         yield Entry(f"B{row}", chance, "0.00", role)
         yield Entry(f"C{row}", "", "0.00", role)
@@ -149,8 +151,11 @@ def _table(studies: str, scale: str, heading_row: int) -> Iterator[Entry]:
 def _results(studies: str, scale: str, row: int) -> Iterator[tuple[str, str, str]]:
     """Yield the heading, formula and number format of each column from D on."""
 
+    event = f"$B${_FIRST_INPUT_ROW + len(_inputs_of(scale)) - 1}"
+    favoured = f'IF(TRIM({event})="good","higher",IF(TRIM({event})="bad","lower",""))'
+
     def copas(output: str) -> str:
-        return f'COPAS_ADJ({studies},$B{row},$C{row},"{output}")'
+        return f'COPAS_ADJ({studies},$B{row},$C{row},"{output}",{favoured})'
 
     yield f"Effect ({scale})", copas("estimate"), "0.000"
     yield "Lower 95% limit", copas("lower"), "0.000"
@@ -158,7 +163,8 @@ def _results(studies: str, scale: str, row: int) -> Iterator[tuple[str, str, str
     if scale in _LOGGED.values():
         yield scale.removeprefix("log"), f"EXP(D{row})", "0.00"
     yield "Unpublished studies", copas("unpublished"), "0.0"
-    yield "p for residual asymmetry", copas("p_residual"), "0.000"
+    yield "p for residual asymmetry", f'IF($B{row}="","",{copas("p_residual")})', "0.000"
+    yield "Results favoured", copas("direction"), "General"
     if scale not in _CONTINUOUS:
         inputs = [f"$B${_FIRST_INPUT_ROW + offset}" for offset in range(len(_INPUTS))]
         # The event has no default here: the direction of benefit is never guessed.

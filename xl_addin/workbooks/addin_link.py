@@ -39,6 +39,10 @@ def link_to_addin(workbook: bytes) -> bytes:
     parts = read_parts(workbook)
     called: set[str] = set()
     for name in filter(_FORMULA_PARTS.fullmatch, parts):
+        # Sheets of draws hold most of the formulas, and no call.
+        capitals = parts[name].upper()
+        if not any(function.encode() in capitals for function in FUNCTIONS):
+            continue
         parts[name] = _FORMULA.sub(
             lambda found: found[1] + escape(_prefixed(unescape(found[3], {"&quot;": '"'}), called)),
             parts[name].decode(),

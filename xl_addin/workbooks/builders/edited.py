@@ -5,12 +5,13 @@ Only the input cells are read, found by their names. Without the add-in, the res
 
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from pubbias_core.errors import InputError
 from xl_addin.cells.coercion import is_blank, parse_number
 from xl_addin.cells.values import CellError
 from xl_addin.workbooks.builders import TEMPLATES
-from xl_addin.workbooks.builders.template import FORMAT_VERSION, Inputs, Template, heading_name
+from xl_addin.workbooks.builders.template import FORMAT_VERSION, Inputs, Rows, Template, heading_name, word
 from xl_addin.workbooks.sheets.book import Area, Value, address, split_reference
 from xl_addin.workbooks.stamp import FORMAT_NAME, defined_names
 from xl_addin.workbooks.tables.sheets import Sheet, read_sheets
@@ -18,7 +19,14 @@ from xl_addin.workbooks.tables.sheets import Sheet, read_sheets
 _REFERENCE = re.compile(r"[^#]+!\$[A-Z]+\$\d+(:\$[A-Z]+\$\d+)?")
 
 
-def read_edited(path: Path) -> tuple[Template, Inputs] | None:
+class Edited(NamedTuple):
+    template: Template
+    inputs: Inputs
+    notes: dict[str, str]
+    """By input, what bringing it to the current format has changed."""
+
+
+def read_edited(path: Path) -> Edited | None:
     """Return the template that a workbook was made from and its inputs, or None for any other file."""
     names = defined_names(path)
     if FORMAT_NAME not in names:
@@ -32,10 +40,20 @@ def read_edited(path: Path) -> tuple[Template, Inputs] | None:
             "or, if that cell on the cover was edited, restore it."
         )
     template = TEMPLATES[name]
-    return template, {
-        name: cells.read(name, as_text=name in template.text, is_list=name in template.lists)
+    upgrades = [upgrade for since, upgrade in template.upgrades.items() if since > int(version)]
+    absent = {name for upgrade in upgrades for name in upgrade.added}
+    inputs: dict[str, Value | Rows] = {
+        name: None
+        if name in absent
+        else cells.read(name, as_text=name in template.text, is_list=name in template.lists)
         for name in template.example
     }
+    notes = {}
+    for upgrade in upgrades:
+        for (name, old), new in upgrade.replaced.items():
+            if word(inputs, name) == old:
+                inputs[name], notes[name] = new, upgrade.note
+    return Edited(template, inputs, notes)
 
 
 class _Cells:

@@ -46,6 +46,11 @@ def fitted_notes(call: str, used: str | None = None, guard: str = "fit_current")
     return Fitted(f'IF({used},{text},"")' if used else text, guard, '""')
 
 
+def by_number(notes: str) -> str:
+    """Return notes reworded: the add-in counts rows from the top of its range, as studies are numbered."""
+    return f'SUBSTITUTE({notes},"row ","study no. ")'
+
+
 def number_or_error(value: str) -> str:
     """Return the cell for a model to link to. Text would count as 0 in a SUM, so a missing number is #N/A."""
     return f"IF(ISNUMBER({value}),{value},NA())"

@@ -16,7 +16,7 @@ from xl_addin.workbooks.records import RecordedCall
 from xl_addin.workbooks.sheets import Book, Fitted, Sheet, Values, address, calculate, write
 
 _TOKEN = re.compile(r""""[^"]*"|'[^']*'|[\w.]*\(|[,)]""")
-_PATH_CALLS = ("COPAS_TABLE", "COPAS_TURNS")
+_UNAUDITED_SHEETS = ("Path!", "Limits!")
 
 
 @dataclass(frozen=True)
@@ -62,10 +62,15 @@ class _Recorder:
     def calls(self) -> list[RecordedCall]:
         """Return the calls to audit.
 
-        Notes are listed beside each call anyway. The path's 42 fits would bury those of the scenarios.
+        Notes are listed beside each call anyway. The path's 42 fits, and the 25 limits of each scenario,
+        would bury the scenarios' own figures.
         """
         made = (one for _, one in sorted(self._made.items()))
-        made = (one for one in made if "notes" not in one.arguments and one.function not in _PATH_CALLS)
+        made = (
+            one
+            for one in made
+            if "notes" not in one.arguments and not one.place.startswith(_UNAUDITED_SHEETS)
+        )
         return [replace(one, notes=explain(one.function, *one.arguments)) for one in made]
 
     def _numbered(self, sheet: Sheet) -> Sheet:

@@ -11,9 +11,20 @@ Rows = Sequence[Sequence[Value]]
 Inputs = Mapping[str, Value | Rows]
 """What the input cells hold, by defined name: one value, or rows from the top of a range."""
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """Raise it when an input's name or meaning changes, and go on reading the older formats."""
 SNAPSHOT_SHEET = "Fitted to"
+
+
+@dataclass(frozen=True)
+class Upgrade:
+    """What changed in a template's inputs with one format."""
+
+    added: tuple[str, ...]
+    replaced: Mapping[tuple[str, str], str]
+    """The word that now stands for an input's former one."""
+    note: str
+    """What a user is told when a word is replaced."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +43,8 @@ class Template:
     """A report is lengthened to hold its lists, up to this."""
     guards: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """For each named guard cell, the names that must keep their values in a stand-alone workbook."""
+    upgrades: Mapping[int, Upgrade] = field(default_factory=dict)
+    """By the format that brought each."""
 
     def fill(self, inputs: Inputs, *, live: bool) -> Book:
         """Return the workbook with these inputs, lengthened if they need it. Other inputs are blank."""

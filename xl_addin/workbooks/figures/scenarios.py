@@ -10,7 +10,6 @@ from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import AutoLocator, FuncFormatter, LogLocator, NullFormatter, PercentFormatter
@@ -20,11 +19,11 @@ from pubbias_core.checks import Floats
 from pubbias_core.copas.model import RESIDUAL_ALPHA, CopasModel
 from pubbias_core.errors import InputError, NoAnswerError
 from pubbias_core.studies import Studies
-from xl_addin.workbooks.builders.scenarios import DEFAULTS, SCENARIOS
+from xl_addin.workbooks.builders.scenarios import DEFAULTS, SCENARIOS, rows
 from xl_addin.workbooks.builders.scenarios.inputs import EFFECTS
 from xl_addin.workbooks.builders.scenarios.plots import CONTOUR_LEVELS, LEAST_CHANCE
 from xl_addin.workbooks.builders.template import Inputs
-from xl_addin.workbooks.figures.style import BLUE, GREEN, GREY, INK, ORANGE, PALE, PURPLE, styled
+from xl_addin.workbooks.figures.style import BLUE, GREY, INK, ORANGE, PALE, PURPLE, styled
 from xl_addin.workbooks.sheets import calculate
 
 _THOUSANDS = FuncFormatter(lambda value, _: f"{value:,.10g}")
@@ -42,11 +41,16 @@ class ScenarioFigures:
         self._book = SCENARIOS.fill(inputs, live=True)
         # The draws take most of the time, and only the acceptability curves need them.
         sheets = [
-            replace(sheet, cells={}) if sheet.name in ("Draws", "Probabilistic") else sheet
+            replace(sheet, cells={}) if sheet.name in ("Draws", "Limits", "Probabilistic") else sheet
             for sheet in self._book.sheets
         ]
         self._values = calculate(replace(self._book, sheets=sheets))
-        for check in ("study_problem", "fit_problem", "decision_problem" * ("event" in inputs)):
+        for check in (
+            "study_problem",
+            "fit_problem",
+            "stress_problem",
+            "decision_problem" * ("event" in inputs),
+        ):
             if problem := self._values.get(check):
                 raise InputError(problem)
 
@@ -77,9 +81,10 @@ class ScenarioFigures:
             axes.fill(
                 self._natural(np.array([-width, 0, width])), [depth, 0, depth], color=shade, label=label, lw=0
             )
-        for (name, estimate, *_), colour in zip(self._scenarios, (INK, ORANGE), strict=False):
-            if not np.isnan(estimate):
-                axes.axvline(estimate, color=colour, linewidth=1.2, label=name)
+        estimates = {name: estimate for name, estimate, *_ in self._scenarios}
+        for name, colour in ((rows.UNADJUSTED.name, INK), (rows.AVERAGE.name, ORANGE)):
+            if not np.isnan(estimates[name]):
+                axes.axvline(estimates[name], color=colour, linewidth=1.2, label=name)
         axes.plot(
             self._natural(studies.effects), studies.std_errors, "o", color=BLUE, mec="white", label="Studies"
         )
@@ -152,26 +157,31 @@ class ScenarioFigures:
     def cost(self) -> Figure:
         """The cost per responder against the unpublished studies, with the threshold."""
         self._require_costs()
-        self._require_path()
         plotted, unpublished, ratios = self._table("cost_line").T
+        *_, added, stressed = self._table("stress_line").T
         name = f"Cost per {self._values['gain_name']}"
         if self._values["incremental_cost"] < 0:
             raise NoAnswerError(
                 f"The new therapy saves money, so its {name.lower()} would fall as the gain shrinks. "
                 "The path figure shows the break-even effect."
             )
-        if not plotted.any():
+        if added[0] < 0:
             raise NoAnswerError(
                 f"There is no {name.lower()}: the new therapy gains nothing, even without selection."
             )
-        figure, axes = _new(f"{name} along the Copas path")
-        axes.plot(unpublished, ratios)
+        figure, axes = _new(f"{name} with unpublished studies")
+        trials = f"Trials {self._values['assumed_size']} with {self._values['assumed_result']}"
+        axes.plot(added, stressed, color=PURPLE, label=trials)
+        if plotted.any():
+            axes.plot(unpublished, ratios, color=BLUE, label="Along the Copas path")
         if self._values["has_price"]:
             axes.axhline(self._values["price"], color=ORANGE, linewidth=1.2, label="Threshold × QALYs")
             ((tipping, price),) = self._table("cost_tipping_point")
             if tipping >= 0:
-                axes.plot(tipping, price, "D", color=ORANGE, label=f"Tipping point: {tipping:.1f} studies")
-            figure.legend(loc="outside lower center", ncols=2)
+                axes.plot(
+                    tipping, price, "D", color=ORANGE, label=f"Copas tipping point: {tipping:.1f} studies"
+                )
+        figure.legend(loc="outside lower center", ncols=2)
         axes.set(
             xlabel="Unpublished studies",
             ylabel=name,
@@ -187,18 +197,9 @@ class ScenarioFigures:
         self._require_costs()
         figure, axes = _new("Acceptability curves")
         thresholds, *curves = np.array([_numbers(row) for row in calculate(self._book)["acceptability"]]).T
-        colours = [
-            INK,
-            ORANGE,
-            *colormaps["Blues"](np.linspace(0.35, 0.95, 5)),
-            GREEN,
-            PURPLE,
-            GREY,
-            "#E69F00",
-        ]
-        for name, curve, colour in zip(self._names, curves, colours, strict=True):
+        for name, curve, row in zip(self._names, curves, rows.SCENARIOS, strict=True):
             if not np.isnan(curve).any():
-                axes.plot(thresholds, curve, color=colour, label=name, linewidth=1.4)
+                axes.plot(thresholds, curve, color=row.colour, label=name, linewidth=1.4)
         priced = self._values["has_price"]
         if priced:
             axes.axvline(self._values["threshold"], color=GREY, linestyle=":", linewidth=1)
@@ -249,14 +250,15 @@ class ScenarioFigures:
 
     @cached_property
     def _names(self) -> list[str]:
-        rows = self._values["scenario_table"]
-        return [f"{name} ({chance:.2f})" if isinstance(chance, float) else name for name, chance, *_ in rows]
+        chances = {name: chance for name, chance, *_ in self._values["scenario_table"]}
+        chances[rows.AVERAGE.name] = None
+        return [f"{name} ({p:.2f})" if isinstance(p, float) else name for name, p in chances.items()]
 
     @cached_property
     def _scenarios(self) -> list[tuple[Any, ...]]:
         """The name, effect and limits of each scenario in use, with ratios unlogged."""
-        rows = zip(self._names, self._values["scenario_table"], strict=True)
-        return [(name, *_numbers(row[3:6])) for name, row in rows if row[3] != ""]
+        table = zip(self._names, self._values["scenario_table"], strict=True)
+        return [(name, *_numbers(row[3:6])) for name, row in table if row[3] != ""]
 
     def _table(self, name: str) -> Floats:
         return np.array([_numbers(row) for row in self._values[name]])

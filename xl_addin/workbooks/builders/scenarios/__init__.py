@@ -5,10 +5,11 @@ from pathlib import Path
 
 from xl_addin.workbooks.builders import decision
 from xl_addin.workbooks.builders.parts import MISSING, Workings, add_cover
-from xl_addin.workbooks.builders.scenarios import fits, inputs, plots, probabilistic, results
-from xl_addin.workbooks.builders.scenarios.rows import FIRST_ROW, fit, fits_of
+from xl_addin.workbooks.builders.scenarios import draws, fits, inputs, plots, probabilistic, results, stress
+from xl_addin.workbooks.builders.scenarios.rows import FIRST_ROW, fit, fits_of, selected
 from xl_addin.workbooks.builders.scenarios.tipping import add_tipping
-from xl_addin.workbooks.builders.template import Inputs, Template
+from xl_addin.workbooks.builders.scenarios.verdict import add_verdict
+from xl_addin.workbooks.builders.template import Inputs, Template, Upgrade
 from xl_addin.workbooks.sheets import Book, Sheet
 
 _PURPOSE = "How far would a cost-effectiveness decision move if small, unfavourable trials went unpublished?"
@@ -16,15 +17,15 @@ _STEPS = (
     "On Inputs, choose the measure and how the studies are given. Say whether the event is good or bad, "
     "and enter the baseline risk, cost, QALYs and threshold.",
     "On Studies, clear the yellow cells and paste your studies as values.",
-    "Read the tipping point and the table on Scenarios. Change the Copas scenarios on Inputs.",
+    "Read the verdict and the table on Scenarios. Change the stress tests and the Copas scenarios on Inputs.",
     "On Scenarios, choose a scenario, and link your model to the cell named selected_effect.",
 )
 _CONTENTS = {
-    "Inputs": "The measure, the decision, and the chances of publication in each scenario.",
+    "Inputs": "The measure, the decision, the stress tests, and the chances of publication in each scenario.",
     "Studies": (
         "The published studies and, if known, the sizes of registered trials that were never published."
     ),
-    "Scenarios": "The tipping point, every scenario carried through to net benefit, and the cell to link to.",
+    "Scenarios": "The verdict, every scenario carried through to net benefit, and the cell to link to.",
     "Charts": (
         "Funnel and forest plots, the Copas path, cost against unpublished studies, and acceptability curves."
     ),
@@ -34,12 +35,16 @@ _CONTENTS = {
 _REMARKS = (
     "These are scenarios, not a corrected truth. The data say little about how strong selection is, and an "
     "asymmetric funnel plot can have other causes.",
+    "The Stress rows add unpublished trials of a stated kind. They need no funnel plot, so they work from "
+    "one study, and they say the most when the funnel looks symmetric.",
     "The Copas model lets a study's chance of publication rise with its precision and depend on its "
     "result. p_small and p_large are the chances for the least and the most precise study. Residual p "
     "tests the asymmetry that a scenario leaves; the automatic scenario is the least selection that takes "
-    "it above 0.1.",
+    "it above 0.1. It is there to compare with R, and usually leaves much of any bias. The average takes in "
+    "all scenarios with p_small from 0.1 to 0.9 and p_large from 0.8 to 1, so it assumes some selection.",
     "The unadjusted result is random effects by REML. The Copas path starts from maximum likelihood, so "
-    "the two can differ slightly. Copas intervals are profile likelihood intervals.",
+    "the two can differ slightly. A Copas scenario has a profile likelihood interval, widened for few "
+    "studies, and the average has a credible interval.",
     "Gain per patient is the extra responders, or events avoided. For a continuous outcome it is the "
     "improvement in the outcome's own unit, and QALYs are taken to be proportional to it. Net benefit is "
     "gain × QALYs × threshold − cost. Costs that depend on the event belong in your own model.",
@@ -51,11 +56,18 @@ EXAMPLE_FILE = Path(__file__).with_name("phenobarbital.csv")
 _, _, *_TRIALS = csv.reader(EXAMPLE_FILE.read_text("utf-8").splitlines())
 EXAMPLE_COUNTS = [list(map(float, trial[1:])) for trial in _TRIALS]
 DEFAULTS: Inputs = {
-    "direction": inputs.FROM_DATA,
+    "direction": inputs.BENEFIT_SIDE,
     "scenario_chances": [[0.8], [0.6], [0.5], [0.4], [0.3]],
     "selected_scenario": "Unadjusted",
 }
 """What a report holds where the user has not said."""
+_STRESS_INPUTS = tuple(field.name for field in stress.FIELDS)
+_TO_FORMAT_2 = Upgrade(
+    added=_STRESS_INPUTS,
+    replaced={("direction", old): inputs.BENEFIT_SIDE for old in ("from the data", "")},
+    note="This workbook let the data choose which results were more likely to be published. It now takes "
+    "those that favour the new therapy. For the old results, add --direction either.",
+)
 _EXAMPLE: Inputs = {
     **DEFAULTS,
     "outcome": "Periventricular haemorrhage",
@@ -69,6 +81,7 @@ _EXAMPLE: Inputs = {
     "study_labels": [[f"{trial[0]} (example)"] for trial in _TRIALS],
     "study_data": EXAMPLE_COUNTS,
     "logs_confirmed": None,
+    **dict.fromkeys(_STRESS_INPUTS),
     **dict.fromkeys(
         ("source_notes", "prior_chances", "baseline_se", "cost_se", "study_patients", "registry_sizes")
     ),
@@ -85,7 +98,8 @@ def _describe(rows: int, live: bool) -> Book:
     probabilistic.add_summary(book)
     fits.add_fits(book, live)
     fits.add_path(book)
-    probabilistic.add_draws(book)
+    draws.add_limits(book)
+    draws.add_draws(book)
     _add_workings(book, studies, rows, live)
     plots.add_charts(book, charts, rows)
     return book
@@ -99,17 +113,29 @@ def _add_workings(book: Book, studies: Sheet, rows: int, live: bool) -> None:
     cost = (decision.invalid("incremental_cost"), '"Inputs: the incremental cost must be a number."')
     decision.add_decision(workings, cost, *probabilistic.FAULTS)
     decision.add_break_even(workings)
-    workings.add("beta_size", "α + β of the baseline risk; 0 if it is fixed", probabilistic.beta_size())
+    stress.add_assumptions(workings)
+    workings.add("beta_size", "α + β of the baseline risk; 0 if it is fixed", draws.beta_size())
     workings.add("curve_step", "Step of the acceptability curves", probabilistic.curve_step())
     decision.add_price_caution(workings, "is_priced")
     unlinked = '"The selected scenario has no estimate, so selected_effect is #N/A."'
-    workings.check("link_caution", "Selected scenario", ("ISERROR(selected_effect)", unlinked))
+    overshoots = '"The selected scenario overshoots 0, which is no evidence of harm. Do not cost it."'
+    workings.check(
+        "link_caution",
+        "Selected scenario",
+        ("ISERROR(selected_effect)", unlinked),
+        (f"{selected('reverses')}=1", overshoots),
+    )
     missing = f"COUNTIF({fits_of('estimate')},{MISSING})"
-    absent = f'"Scenarios with no estimate: "&{missing}&". The notes under the table say why."'
-    workings.check("missing_caution", "Missing estimates", (f"{missing}>0", absent))
+    workings.check(
+        "missing_caution",
+        "Missing estimates",
+        ("study_count<3", '"With fewer than three studies, only the stress tests apply."'),
+        (f"{missing}>0", f'"Scenarios with no estimate: "&{missing}&". The notes under the table say why."'),
+    )
     add_tipping(workings, live=live)
+    stress.add_counts(workings)
     workings.status(
-        ["study_problem", "stale_problem", "fit_problem", "decision_problem"],
+        ["study_problem", "stale_problem", "fit_problem", "decision_problem", "stress_problem"],
         [
             "link_caution",
             "missing_caution",
@@ -120,6 +146,7 @@ def _add_workings(book: Book, studies: Sheet, rows: int, live: bool) -> None:
         ],
         '"All checks pass: "&study_count&" studies analysed."',
     )
+    add_verdict(workings)
 
 
 SCENARIOS = Template(
@@ -133,11 +160,12 @@ SCENARIOS = Template(
         "fit_current": (
             "study_effects",
             "study_errors",
-            "direction",
+            "favoured",
             "scenario_chances",
             "prior_chances",
             "study_patients",
             "registry_sizes",
         ),
     },
+    upgrades={2: _TO_FORMAT_2},
 )

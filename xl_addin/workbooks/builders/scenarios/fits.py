@@ -1,42 +1,108 @@
 """The add-in's results: the scenarios, the path, and the tipping point."""
 
+from scipy.special import ndtri
+
 from pubbias_core.copas.fit import TABLE_COLUMNS
 from pubbias_core.copas.tipping import MAX_TURNS, TIPPING_STEPS
 from xl_addin.workbooks.builders import decision
 from xl_addin.workbooks.builders.parts import MISSING, NOT_APPLICABLE, add_banner, fitted, fitted_notes
-from xl_addin.workbooks.builders.scenarios.rows import OUTPUTS, ROWS, SCENARIOS, STUDIES
-from xl_addin.workbooks.sheets import Book, Content, Fitted, Formula, Sheet, style
+from xl_addin.workbooks.builders.scenarios.rows import (
+    AVERAGE_ROW,
+    OUTPUTS,
+    ROWS,
+    SCENARIOS,
+    STUDIES,
+    UNADJUSTED,
+    Scenario,
+    fit,
+)
+from xl_addin.workbooks.builders.scenarios.stress import POOLED
+from xl_addin.workbooks.sheets import Book, Content, Fitted, Formula, Sheet, literal, style
 from xl_addin.workbooks.sheets.book import address
 
 PATH_ROWS = range(7, 7 + len(TIPPING_STEPS))
 _HEADERS = ("Estimate", "Lower 95%", "Upper 95%", "Standard error", "Unpublished studies", "Residual p")
 _PATH_OUTPUTS = ("p_small", "p_large", "estimate", "lower", "upper", "se", "p", "unpublished", "p_residual")
 _SUBTITLE = {True: "Every call to the add-in", False: "The add-in's results, stored as values"}
+_POOLED_LABELS = {
+    "tau2": "Heterogeneity, τ²",
+    "k": "Studies",
+    "median_se": "Median standard error",
+    "mean_spread": "Σ√w / Σw",
+}
+_TIPPING_LABELS = {
+    "unpublished": "Unpublished studies",
+    "p_small": "p_small",
+    "p_large": "p_large",
+    "fragile": "1 if fragile",
+}
+_INFLUENCE_LABELS = {
+    "driver": "Driver or outlier, no.",
+    "drives": "1 if it drives",
+    "driver_estimate": "Estimate without it",
+    "lowest_estimate": "Lowest estimate",
+    "lowest": "is without study no.",
+    "highest_estimate": "Highest estimate",
+    "highest": "is without study no.",
+}
 
 
 def add_fits(book: Book, live: bool) -> None:
-    sheet = book.sheet("Fits", widths=[18, *[11.5] * 8, 90], one_page=True, tab=style.GREY)
+    sheet = book.sheet("Fits", widths=[21, *[11.5] * 9, 90], one_page=True, tab=style.GREY)
     sheet.heading("Fits", f"{_SUBTITLE[live]}. Link a model to the Scenarios sheet, not to this one.")
-    add_banner(sheet, "A3:J3")
-    sheet.section("A6:J6", Formula('"On the analysis scale: "&LOWER(scale_name)'))
-    sheet.row("A7", ["Scenario", *_HEADERS, "p_small", "p_large", "Notes"], style.HEADER)
+    add_banner(sheet, "A3:K3")
+    sheet.section("A6:K6", Formula('"On the analysis scale: "&LOWER(scale_name)'))
+    sheet.row(
+        "A7", ["Scenario", *_HEADERS, "p_small", "p_large", "1 if it overshoots", "Notes"], style.HEADER
+    )
     sheet.heights[7] = 30
     for row, scenario in zip(ROWS, SCENARIOS, strict=True):
-        calls = {output: scenario.call.format(output) for output in scenario.outputs} | dict(scenario.others)
-        cells = [fitted(calls[name], scenario.used) if name in calls else NOT_APPLICABLE for name in OUTPUTS]
+        cells = _native_cells(scenario, row) if scenario.native else _fitted_cells(scenario)
         sheet.put(f"A{row}", scenario.name, style.RULED)
-        sheet.row(f"B{row}", cells, style.RULED | style.decimals(4))
-        notes = fitted_notes(scenario.call.format("notes"), scenario.used)
-        sheet.paragraph(f"J{row}", notes, style.RULED | style.INDENT | style.NOTE, lines=3)
-    sheet.define("copas_notes", f"J{ROWS[1]}")
-    row = ROWS[-1] + 2
-    sheet.section(f"A{row}:J{row}", "Tipping point, by root finding")
-    for output, label in (("unpublished", "Unpublished studies"), ("p_small", "p_small")):
+        figures = (cells.get(name, NOT_APPLICABLE) for name in OUTPUTS)
+        sheet.row(f"B{row}", figures, [*[style.RULED | style.decimals(4)] * 8, style.RULED | style.WHOLE])
+        sheet.paragraph(f"K{row}", cells["notes"], style.RULED | style.INDENT | style.NOTE, lines=3)
+    sheet.define("copas_notes", f"K{AVERAGE_ROW}")
+    sheet.define(POOLED.estimate, f"B{ROWS[0]}")
+    sheet.define(POOLED.se, f"E{ROWS[0]}")
+    row = ROWS[-1] + 1
+    tipping = f'COPAS_TIPPING({STUDIES},tipping_target,"{{}}","estimate",better_side,favoured)'
+    for title, prefix, call, labels, guard in (
+        ("What the stress tests rest on", "pooled", UNADJUSTED.call, _POOLED_LABELS, "fit_current"),
+        ("Tipping point on the path, by root finding", "exact", tipping, _TIPPING_LABELS, "tipping_current"),
+        (
+            "Leaving one study out",
+            "influence",
+            f'META_INFLUENCE({STUDIES},"{{}}")',
+            _INFLUENCE_LABELS,
+            "fit_current",
+        ),
+    ):
+        sheet.section(f"A{row + 1}:K{row + 1}", title)
+        for row, (output, label) in enumerate(labels.items(), row + 2):  # noqa: B020
+            sheet.put(f"A{row}", label, style.RULED)
+            sheet.put(
+                f"B{row}",
+                fitted(call.format(output), guard=guard),
+                style.RULED | style.RIGHT,
+                name=f"{prefix}_{output}",
+            )
         row += 1
-        call = f'COPAS_TIPPING({STUDIES},tipping_target,"{output}","estimate",better_side,favoured)'
-        sheet.put(f"A{row}", label, style.RULED)
-        cell = fitted(call, guard="tipping_current")
-        sheet.put(f"B{row}", cell, style.RULED | style.decimals(4), name=f"exact_{output}")
+
+
+def _fitted_cells(scenario: Scenario) -> dict[str, Content]:
+    calls = {output: scenario.call.format(output) for output in scenario.outputs} | dict(scenario.others)
+    cells: dict[str, Content] = {output: fitted(call, scenario.used) for output, call in calls.items()}
+    return cells | {"notes": fitted_notes(scenario.call.format("notes"), scenario.used)}
+
+
+def _native_cells(scenario: Scenario, row: int) -> dict[str, Content]:
+    margin = f"{literal(float(ndtri(0.975)))}*{fit('se', row)}"
+    limits = {"lower": f"{fit('estimate', row)}-{margin}", "upper": f"{fit('estimate', row)}+{margin}"}
+    return {
+        output: Formula(f"IF(can_stress,{formula},{literal('') if output == 'notes' else MISSING})")
+        for output, formula in (limits | dict(scenario.native)).items()
+    }
 
 
 def path(output: str, row: int) -> str:
@@ -46,18 +112,27 @@ def path(output: str, row: int) -> str:
 
 def add_path(book: Book) -> None:
     first, last = PATH_ROWS[0], PATH_ROWS[-1]
-    sheet = book.sheet("Path", widths=[11.5] * 15, tab=style.GREY, freeze=f"A{first}", one_page=True)
+    sheet = book.sheet("Path", widths=[11.5] * 17, tab=style.GREY, freeze=f"A{first}", one_page=True)
     sheet.heading(
         "The Copas path",
-        "From no selection to severe selection, for the charts and the tipping sentence. It is not audited.",
+        "From no selection to severe selection, for the charts and the verdict. It is not audited.",
     )
-    add_banner(sheet, "A3:O3")
+    add_banner(sheet, "A3:Q3")
     sheet.section("A5:J5", Formula('"Fitted, on the analysis scale: "&LOWER(scale_name)'))
-    sheet.section("K5:O5", "At the current inputs")
+    sheet.section("K5:P5", "At the current inputs")
+    sheet.section("Q5:Q5", "Fitted")
     ratio = Formula('"Cost per "&gain_name')
     sheet.row(
         f"K{first - 1}",
-        ["Treated risk", "Gain per patient", ratio, "Margin over the target", "1 if reached, or not fitted"],
+        [
+            "Treated risk",
+            "Gain per patient",
+            ratio,
+            "Margin over the target",
+            "1 if reached, or not fitted",
+            "1 if a crossing is undone",
+            "1 if fragile",
+        ],
         style.HEADER,
     )
     sheet.put(f"A{first - 1}", "Step", style.HEADER)
@@ -71,10 +146,13 @@ def add_path(book: Book) -> None:
     looks = [*[style.EFFECT] * 2, *[style.decimals(4)] * 4, style.P_VALUE, style.decimals(1), style.P_VALUE]
     sheet.array(f"B{first - 1}:J{last}", table, [style.RULED | look for look in looks])
     sheet.fill(f"B{first - 1}:J{first - 1}", style.HEADER)
-    looks = [style.PERCENT, style.decimals(4), decision.RATIO_OF_COST, style.decimals(4), style.WHOLE]
+    looks = [style.PERCENT, style.decimals(4), decision.RATIO_OF_COST, style.decimals(4), *[style.WHOLE] * 2]
     for row in PATH_ROWS:
         sheet.row(f"K{row}", _at_current_inputs(row), [style.RULED | look for look in looks])
+    fragile = fitted(f'COPAS_ADJ({STUDIES},path_steps,"","fragile",favoured)')
+    sheet.array(f"Q{first}:Q{last}", fragile, style.RULED | style.WHOLE)
     names = {
+        "p_large": "C",
         "estimates": "D",
         "lower": "E",
         "upper": "F",
@@ -82,6 +160,8 @@ def add_path(book: Book) -> None:
         "residuals": "J",
         "margins": "N",
         "ends": "O",
+        "undoes": "P",
+        "fragile": "Q",
     }
     for name, column in names.items():
         sheet.define(f"path_{name}", f"{column}{first}:{column}{last}")
@@ -91,7 +171,7 @@ def add_path(book: Book) -> None:
 def _add_turns(sheet: Sheet, top: int) -> None:
     """Without these, the stored path would miss a target that is reached only between two steps."""
     first, last = top + 2, top + 1 + MAX_TURNS
-    sheet.section(f"A{top}:O{top}", "Points between the steps at which the estimate turns back")
+    sheet.section(f"A{top}:Q{top}", "Points between the steps at which the estimate turns back")
     table = Fitted(f"IFERROR(COPAS_TURNS({STUDIES},favoured),{MISSING})", "fit_current", MISSING)
     looks = [style.decimals(4), style.decimals(4), style.decimals(1)]
     sheet.array(f"B{top + 1}:D{last}", table, [style.RULED | look for look in looks])
@@ -116,4 +196,5 @@ def _at_current_inputs(row: int) -> list[Content]:
         Formula(decision.cost_per_gain(f"L{row}", "incremental_cost")),
         Formula(_margin(f"D{row}", MISSING)),
         Formula(f"IF(N(N{row})>0,0,1)"),
+        Formula(f"IF(AND(A{row}<N(tipping_p_small),N(N{row})>0),1,0)"),
     ]

@@ -1,5 +1,6 @@
 """The two sheets that users fill in, and the checks on them."""
 
+from pubbias_core.direction import DIRECTIONS
 from xl_addin.workbooks.builders import decision
 from xl_addin.workbooks.builders.parts import (
     ANY_NUMBER,
@@ -10,6 +11,7 @@ from xl_addin.workbooks.builders.parts import (
     add_banner,
     add_fields,
     between,
+    by_number,
     choose,
     example_caution,
     first_of,
@@ -20,11 +22,12 @@ from xl_addin.workbooks.builders.parts import (
     overflow,
     position_in,
 )
+from xl_addin.workbooks.builders.scenarios import stress
 from xl_addin.workbooks.builders.scenarios.rows import EDITABLE, FIRST_ROW, fit
 from xl_addin.workbooks.sheets import Book, Fitted, Formula, Sheet, literal, style
 
 COUNTS, MEANS, LIMITS, EFFECTS = "counts", "means", "estimate and limits", "effect and SE"
-FROM_DATA = "from the data"
+BENEFIT_SIDE = "favourable"
 TOP = 6
 _HEADERS = {
     COUNTS: ["Events, treated", "Patients, treated", "Events, control", "Patients, control"],
@@ -32,7 +35,7 @@ _HEADERS = {
     LIMITS: ["", "Lower 95% limit", "Upper 95% limit"],
     EFFECTS: ["", "Standard error"],
 }
-_DIRECTIONS = (FROM_DATA, "higher", "lower")
+_DIRECTIONS = (BENEFIT_SIDE, *DIRECTIONS)
 _TOTALS = (
     *("total", "totals", "subtotal", "grand total", "sum", "overall", "pooled", "summary", "all studies"),
     *(f"{kind} model" for kind in ("RE", "FE", "random effects", "common effect", "fixed effect")),
@@ -52,7 +55,8 @@ _STUDY_FIELDS = (
     Field(
         "direction",
         "Results more likely to be published",
-        "higher or lower effects, if you know which. Otherwise each method decides from the data.",
+        "favourable: those that favour the new therapy. either lets the data decide, as R does, and so may "
+        "assume that favourable trials were hidden.",
         one_of(_DIRECTIONS),
     ),
 )
@@ -87,6 +91,7 @@ def add_inputs(book: Book) -> None:
     row = add_fields(sheet, 4, "Evidence", _STUDY_FIELDS)
     economics = (decision.EVENT, decision.BASELINE, decision.COST, decision.QALYS, decision.THRESHOLD)
     row = add_fields(sheet, row, "Decision", economics)
+    row = add_fields(sheet, row, "Stress tests (optional)", stress.FIELDS)
     row = _add_chances(
         sheet,
         row,
@@ -106,7 +111,7 @@ def add_inputs(book: Book) -> None:
         "prior_chances",
         ["Copas with a prior (optional)", "At least", "At most"],
         ["Chance for the least precise study", "Chance for the most precise study"],
-        "Ranges from experts or outside data. Fill all four cells, or none.",
+        "Ranges from experts or outside data. A blank cell takes the usual 0.1 to 0.9, or 0.8 to 1.",
     )
     row = add_fields(sheet, row, "Probabilistic analysis (optional)", _UNCERTAINTY_FIELDS)
     row = add_fields(sheet, row, "Ratios given as effect and SE (optional)", [_LOGS_CONFIRMED])
@@ -209,11 +214,6 @@ def _without_remarks(label: str) -> str:
     return f'SUBSTITUTE(SUBSTITUTE({label},"(95% CI)",""),":","")'
 
 
-def _by_number(notes: str) -> str:
-    """The add-in counts rows from the top of its range, which here is a study's number."""
-    return f'SUBSTITUTE({notes},"row ","study no. ")'
-
-
 def add_study_checks(workings: Workings, studies: Sheet, rows: int) -> None:
     last = TOP + rows - 1
     workings.section("Studies")
@@ -223,10 +223,11 @@ def add_study_checks(workings: Workings, studies: Sheet, rows: int) -> None:
     workings.add(
         "direction_number", f"Place among {', '.join(_DIRECTIONS)}", position_in("direction", _DIRECTIONS)
     )
-    workings.add("favoured", "Results favoured", choose("direction_number", ["", "", "higher", "lower"]))
-    workings.add(
-        "missing_side", "Side for trim and fill", choose("direction_number", ["", "", "left", "right"])
-    )
+    named = choose("direction_number", ["", "", *DIRECTIONS])
+    benefit = choose("benefit_sign+1", ["lower", "", "higher"])
+    workings.add("favoured", "Results favoured", f"IF(direction_number>1,{named},{benefit})")
+    side = 'IF(favoured="higher","left",IF(favoured="lower","right",favoured))'
+    workings.add("missing_side", "Side for trim and fill", side)
     workings.check(
         "study_problem",
         "Study inputs",
@@ -245,10 +246,10 @@ def add_study_checks(workings: Workings, studies: Sheet, rows: int) -> None:
     )
     workings.add("data_current", "The effects belong to these studies", 'study_problem=""')
     workings.add_guard("fit_current", "data_current")
-    notes = fitted_notes(_by_number(_by_layout(studies, last, "notes", '""')), "data_current", "data_current")
+    notes = fitted_notes(by_number(_by_layout(studies, last, "notes", '""')), "data_current", "data_current")
     workings.add("study_notes", "Notes on the effects", notes, lines=3)
     workings.add("study_count", "Studies analysed", "COUNT(study_effects)")
-    reason = f'IF(AND(study_count=0,study_notes<>""),study_notes,{_by_number(fit("notes", FIRST_ROW))})'
+    reason = f'IF(AND(study_count=0,study_notes<>""),study_notes,{by_number(fit("notes", FIRST_ROW))})'
     workings.check(
         "fit_problem",
         "Pooling",

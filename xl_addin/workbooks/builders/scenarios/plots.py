@@ -9,6 +9,7 @@ from xl_addin.workbooks.builders.charts import (
     HEIGHT,
     PARKED,
     WIDTH,
+    Block,
     ChartData,
     axis,
     chart,
@@ -16,11 +17,20 @@ from xl_addin.workbooks.builders.charts import (
     line,
     points,
 )
-from xl_addin.workbooks.builders.parts import add_banner, first_of
+from xl_addin.workbooks.builders.parts import MISSING, add_banner, first_of
 from xl_addin.workbooks.builders.scenarios.fits import PATH_ROWS, path
 from xl_addin.workbooks.builders.scenarios.probabilistic import CURVE_ROWS
-from xl_addin.workbooks.builders.scenarios.results import selected
-from xl_addin.workbooks.builders.scenarios.rows import FIRST_ROW, ROWS, SCENARIOS, fit, is_used
+from xl_addin.workbooks.builders.scenarios.rows import (
+    AVERAGE,
+    FIRST_ROW,
+    ROWS,
+    SCENARIOS,
+    UNADJUSTED,
+    fit,
+    is_used,
+    selected,
+)
+from xl_addin.workbooks.builders.scenarios.stress import POOLED
 from xl_addin.workbooks.sheets import Book, Chart, Formula, Sheet, address, literal, style
 
 LEAST_CHANCE = 0.1
@@ -29,8 +39,7 @@ CONTOUR_LEVELS = (0.1, 0.05, 0.01)
 _CONTOURS = dict(
     zip(CONTOUR_LEVELS, (("#A6A6A6", "round_dot"), ("#7F7F7F", "dash"), ("#BFBFBF", "solid")), strict=True)
 )
-_BLUES = ("#BDD7EE", "#9DC3E6", "#6FA8DC", "#3D85C6", "#1F4E8C")
-_CURVE_COLOURS = ("#000000", style.ORANGE, *_BLUES, style.TEAL, "#8E44AD", style.RED, "#7F6000")
+_STRESS_POINTS = 21
 _ROWS_PER_CHART = 20
 
 
@@ -174,7 +183,7 @@ def _cost(data: ChartData) -> Chart:
 
     A saving is not drawn: its ratio falls as the gain shrinks, so bias would seem to help.
     """
-    start = path("cost", PATH_ROWS[0])
+    start = f"Scenarios!K{FIRST_ROW}"
     cap = data.label(f"3*MAX(N({start}),N(price))")
     rows = []
     for step, row in enumerate(PATH_ROWS):
@@ -194,16 +203,18 @@ def _cost(data: ChartData) -> Chart:
         [_formulas(f"IF({tips},tipping_unpublished,{PARKED})", "N(price)")],
         "cost_tipping_point",
     )
-    ends = (0, f"MAX(1,{block(1)},{point(0)})")
+    stressed = _stressed_costs(data, cap)
+    ends = (0, f"MAX(1,{block(1)},{point(0)},{stressed(4)})")
     level = data.block(
         "Threshold",
         ["Unpublished", "Cost ratio"],
-        [_formulas(f"IF(AND(has_price,{block(0, 0)}=1),{end},{PARKED})", "N(price)") for end in ends],
+        [_formulas(f"IF(AND(has_price,{stressed(3, 0)}>=0),{end},{PARKED})", "N(price)") for end in ends],
     )
     series = [
+        line("Added trials", stressed(4), stressed(5), style.RED),
         line("Along the Copas path", block(1), block(2), style.NAVY),
         line("Threshold × QALYs", level(0), level(1), style.ORANGE, width=1.25),
-        points("Tipping point", point(0), point(1), style.RED, shape="diamond", size=9),
+        points("Copas tipping point", point(0), point(1), style.NAVY, shape="diamond", size=9),
     ]
     name = '"Cost per "&gain_name'
     title = first_of(
@@ -216,6 +227,34 @@ def _cost(data: ChartData) -> Chart:
     return chart("=" + data.label(title), series, axis("Unpublished studies", min=0), ratios)
 
 
+def _stressed_costs(data: ChartData, cap: str) -> Block:
+    """Without this line, a symmetric funnel would show a cost that no number of studies can raise."""
+    reach = data.label("IF(ISNUMBER(trials_to_tip),1.5*trials_to_tip,2*study_count)")
+    rows = []
+    for step in range(_STRESS_POINTS):
+        count, effect, risk, gain = (
+            f"{step / (_STRESS_POINTS - 1)}*{reach}",
+            *(data.cell(i, step) for i in range(3)),
+        )
+        estimate, _ = POOLED.with_trials(count, "assumed_effect", "assumed_se")
+        ratio = data.cell(3, step)
+        x, y = (data.cell(i, step - 1) for i in (4, 5)) if step else (PARKED, 0)
+        costed = f"IF(AND(N({gain})>0,ISNUMBER(incremental_cost)),incremental_cost/{gain},{PARKED})"
+        shown = f"AND({ratio}>=0,{ratio}<={cap})"
+        rows.append(
+            _formulas(
+                f"IF(can_stress,{estimate},{MISSING})",
+                decision.treated_risk(effect),
+                decision.gain(effect, risk),
+                costed,
+                f"IF({shown},{count},{x})",
+                f"IF({shown},{ratio},{y})",
+            )
+        )
+    headers = ["Effect", "Treated risk", "Gain", "Cost ratio", "Unpublished", "As plotted"]
+    return data.block("Added trials", headers, rows, "stress_line")
+
+
 def _acceptability(data: ChartData) -> Chart:
     cells = [
         [f"Probabilistic!{address(row - 1, column)}" for column in range(len(SCENARIOS) + 1)]
@@ -226,11 +265,16 @@ def _acceptability(data: ChartData) -> Chart:
     series = []
     for number, (scenario, row) in enumerate(zip(SCENARIOS, ROWS, strict=True), 1):
         chance = f'IF(ISNUMBER({fit("p_small", row)})," ("&FIXED({fit("p_small", row)},2)&")","")'
+        chance = '""' if scenario is AVERAGE else chance
         state = f'IF({block(number, 0)}>=0,{chance},IF({is_used(row)}," (n/a)"," (not used)"))'
         name = "=" + data.label(f"{literal(scenario.name)}&{state}")
         series.append(
             line(
-                name, block(0), block(number), _CURVE_COLOURS[number - 1], width=2.25 if number < 3 else 1.25
+                name,
+                block(0),
+                block(number),
+                scenario.colour,
+                width=2.25 if scenario in (UNADJUSTED, AVERAGE) else 1.25,
             )
         )
     x = axis("=" + data.label(f"Probabilistic!A{CURVE_ROWS[0] - 1}"), min=0, num_format="#,##0")

@@ -1,10 +1,11 @@
 """The scenario table, and the cells that a user's model links to."""
 
+from pubbias_core.scenarios import NO_EVIDENCE
 from xl_addin.workbooks.builders import decision
-from xl_addin.workbooks.builders.parts import add_banner, number_or_error, one_of
-from xl_addin.workbooks.builders.scenarios.rows import FIRST_ROW, ROWS, SCENARIOS, fit, fits_of, is_used
-from xl_addin.workbooks.builders.scenarios.tipping import tipping_sentence
-from xl_addin.workbooks.sheets import Book, Content, Formula, Sheet, style
+from xl_addin.workbooks.builders.parts import add_banner, by_number, number_or_error, one_of
+from xl_addin.workbooks.builders.scenarios.rows import FIRST_ROW, ROWS, SCENARIOS, fit, is_used, selected
+from xl_addin.workbooks.builders.scenarios.verdict import verdict_text
+from xl_addin.workbooks.sheets import Book, Content, Formula, Sheet, literal, style
 
 _COLUMNS: list[tuple[Content, float, style.Style]] = [
     ("p_small", 8, style.decimals(2)),
@@ -30,8 +31,10 @@ def add_results(book: Book) -> None:
     title = Formula('"Publication bias scenarios"&IFERROR(IF(outcome="","",": "&outcome),"")')
     sheet.heading(title, Formula(_assumptions()))
     add_banner(sheet, "A3:O3")
-    sheet.section("A4:O4", "Tipping point")
-    sheet.paragraph("A5:O5", Formula(tipping_sentence()), {"font_size": 12}, lines=2, name="conclusion")
+    sheet.section("A4:O4", "Verdict")
+    sheet.paragraph(
+        "A5:O5", Formula(verdict_text()), {"font_size": 11, "valign": "top"}, lines=8, name="conclusion"
+    )
     sheet.section("A6:O6", "Scenarios")
     sheet.row(
         "A7",
@@ -66,30 +69,31 @@ def _assumptions() -> str:
         "threshold": '"; threshold "&FIXED(threshold,0)',
     }
     given = (f'IF(ISNUMBER({name}),{words},"")' for name, words in parts.items())
-    return "&".join(['study_count&" studies"', *given])
+    side = 'IF(OR(favoured="higher",favoured="lower"),"; "&favoured&" results favoured","")'
+    return "&".join(['study_count&IF(study_count=1," study"," studies")', side, *given])
 
 
 def _row(row: int) -> list[str]:
-    estimate, gained = fit("estimate", row), f"J{row}"
+    """A regression that overshoots 0 is no evidence of harm, so it is not costed."""
+    estimate, gained, overshoots = fit("estimate", row), f"J{row}", f"{fit('reverses', row)}=1"
+
+    def costed(formula: str, otherwise: str = "–") -> str:
+        return f"IF({overshoots},{literal(otherwise)},{formula})"
+
     return [
         fit("p_small", row),
         fit("p_large", row),
         *(decision.natural(fit(output, row)) for output in ("estimate", "lower", "upper")),
         fit("unpublished", row),
         fit("p_residual", row),
-        decision.treated_risk(estimate),
-        decision.gain(estimate, f"I{row}"),
-        decision.cost_per_gain(gained, "incremental_cost"),
+        costed(decision.treated_risk(estimate)),
+        costed(decision.gain(estimate, f"I{row}")),
+        costed(decision.cost_per_gain(gained, "incremental_cost")),
         decision.change(f"K{row}", f"K${FIRST_ROW}") if row > FIRST_ROW else '"–"',
-        decision.icer(gained, "incremental_cost"),
-        decision.net_benefit(gained, "incremental_cost"),
-        f"Probabilistic!J{row}",
+        costed(decision.icer(gained, "incremental_cost"), NO_EVIDENCE),
+        costed(decision.net_benefit(gained, "incremental_cost")),
+        costed(f"Probabilistic!J{row}"),
     ]
-
-
-def selected(output: str) -> str:
-    """Return the formula for an output of the selected scenario. It fails if none is selected."""
-    return f"INDEX({fits_of(output)},MATCH(selected_scenario,scenario_names,0))"
 
 
 def _add_selector(sheet: Sheet, row: int) -> int:
@@ -111,7 +115,7 @@ def _add_selector(sheet: Sheet, row: int) -> int:
             "selected_se",
             "Standard error",
             number_or_error(selected("se")),
-            "for your own probabilistic analysis.",
+            "only an approximation where the interval is skewed.",
         ),
         (
             "selected_scale",
@@ -124,7 +128,11 @@ def _add_selector(sheet: Sheet, row: int) -> int:
         sheet.put(f"A{line}", label, {"shrink": True})
         sheet.put(f"B{line}:D{line}", Formula(formula), style.RESULT | style.number("0.0000##"), name=name)
         sheet.put(f"E{line}", f"Named {name}: {remark}", style.NOTE | style.INDENT)
-    return row + 6
+    sheet.put(f"A{line + 1}", "Draws")
+    sheet.put(f"B{line + 1}:D{line + 1}", "On the Draws sheet", style.RESULT | style.RIGHT)
+    remark = "Named selected_draws. In your own loop, =PERCENTILE(selected_draws,RAND()) keeps the skew."
+    sheet.put(f"E{line + 1}", remark, style.NOTE | style.INDENT)
+    return line + 3
 
 
 def _add_notes(sheet: Sheet, row: int) -> None:
@@ -132,7 +140,7 @@ def _add_notes(sheet: Sheet, row: int) -> None:
     sources = [
         ("Studies", 'TRIM(study_notes&" "&source_notes)'),
         *(
-            (scenario.name, f'IF({is_used(line)},{fit("notes", line)},"Not used.")')
+            (scenario.name, f'IF({is_used(line)},{by_number(fit("notes", line))},"Not used.")')
             for scenario, line in zip(SCENARIOS, ROWS, strict=True)
         ),
     ]

@@ -1,17 +1,26 @@
-"""The tipping point in a sentence that stays true when the economic inputs change.
+"""The tipping point on the Copas path, which stays true when the economic inputs change.
 
 Root finding needs the add-in. Where its result no longer applies, the stored path is interpolated.
 """
 
-from xl_addin.workbooks.builders.decision import in_words
 from xl_addin.workbooks.builders.parts import MISSING, Workings, first_of
 from xl_addin.workbooks.sheets import Fitted
 
 
+def _at_step(column: str, offset: int = 0) -> str:
+    return f"INDEX(path_{column},MAX(1,tipping_step{offset:+}))"
+
+
 def _ends(column: str) -> tuple[str, str]:
     """Return a column's values at the stored fits before and after the crossing."""
-    step, turn = f"INDEX(path_{column},MAX(1,tipping_step))", f"INDEX(turn_{column},MAX(1,tipping_turn))"
-    return f"INDEX(path_{column},MAX(1,tipping_step-1))", f"IF(tipping_turn>0,{turn},{step})"
+    turn = f"INDEX(turn_{column},MAX(1,tipping_turn))"
+    return _at_step(column, -1), f"IF(tipping_turn>0,{turn},{_at_step(column)})"
+
+
+def _p_large() -> str:
+    """A turning point has none stored, so it is found from p_small."""
+    share = f"({_at_step('steps', -1)}-tipping_p_small)/({_at_step('steps', -1)}-{_at_step('steps')})"
+    return f"{_at_step('p_large', -1)}+{share}*({_at_step('p_large')}-{_at_step('p_large', -1)})"
 
 
 def _interpolated(column: str) -> str:
@@ -48,63 +57,26 @@ def add_tipping(workings: Workings, *, live: bool) -> None:
     _add_bracket(workings)
     before, after = _ends("margins")
     verdict = first_of(
-        ("NOT(ISNUMBER(INDEX(path_estimates,1)))", MISSING),
-        ("NOT(ISNUMBER(tipping_target))", f'IF(is_priced,IF(incremental_cost>0,"never","always"),{MISSING})'),
+        ("NOT(ISNUMBER(INDEX(path_margins,1)))", MISSING),
         ("INDEX(path_margins,1)<=0", '"fails"'),
         ("ISNUMBER(exact_unpublished)", '"tips"'),
         ("tipping_step=0", '"holds"'),
         (f"ISNUMBER({after})", '"tips"'),
         otherwise='"unknown"',
     )
-    workings.add("tipping_verdict", "tips, holds, fails, never, always or unknown", verdict)
+    workings.add("tipping_verdict", "On the path: tips, holds, fails or unknown", verdict)
     share = f'IF(tipping_verdict="tips",IFERROR({before}/({before}-{after}),1),{MISSING})'
     workings.add("tipping_share", "Share of that step at which it is reached", share)
-    for output, label, column in (
-        ("unpublished", "Unpublished studies there", "unpublished"),
-        ("p_small", "p_small there", "steps"),
+    fragile = f"IFERROR({_at_step('fragile', -1)}+{_at_step('fragile')}>0,TRUE)"
+    for output, label, exact, estimated in (
+        ("unpublished", "Unpublished studies there", "exact_unpublished", _interpolated("unpublished")),
+        ("p_small", "p_small there", "exact_p_small", _interpolated("steps")),
+        ("p_large", "p_large there", "exact_p_large", _p_large()),
+        ("fragile", "The fit there is fragile", "exact_fragile=1", fragile),
     ):
-        value = f"IF(ISNUMBER(exact_{output}),exact_{output},{_interpolated(column)})"
+        value = f"IF(ISNUMBER(exact_{output}),{exact},{estimated})"
         workings.add(f"tipping_{output}", label, f'IF(tipping_verdict="tips",{value},{MISSING})')
-    holding = '"cost-effective at "&FIXED(threshold,0)&" per QALY"'
-    workings.add("tipping_claim", "What is at stake", f'IF(is_priced,{holding},"better than the comparator")')
-
-
-def tipping_sentence() -> str:
-    """Return the formula for the sentence."""
-    effect, target = "LOWER(effect_name)", in_words("tipping_target")
-    before, after = (f"FIXED({end},1)" for end in _ends("unpublished"))
-    sentences = {
-        "tips": (
-            '"The new therapy stops being "&tipping_claim&" if about "&FIXED(tipping_unpublished,1)'
-            '&" studies are unpublished, beside the "&study_count&" analysed. The least precise study then '
-            'has a "'
-            f'&FIXED(100*tipping_p_small,0)&"% chance of publication, and the "&{effect}&" reaches "&'
-            f'{target}&"."'
-            f'&IF(ISNUMBER(exact_unpublished),""," This is interpolated between stored fits with "&{before}'
-            f'&" and "&{after}&" unpublished studies.")'
-        ),
-        "holds": (
-            '"The new therapy stays "&tipping_claim&" along the whole Copas path, even with "'
-            f'&FIXED(MAX(path_unpublished),0)&" unpublished studies: the "&{effect}&" never reaches "&'
-            f'{target}&"."'
-        ),
-        "fails": (
-            '"The new therapy is not "&tipping_claim&" even if no study is unpublished: the "'
-            f'&{effect}&" is "&{in_words("INDEX(path_estimates,1)")}&" by maximum likelihood, and would '
-            'have to be "'
-            f'&IF(benefit_sign<0,"below ","above ")&{target}&"."'
-            '&IF(MAX(path_margins)>0," It does get there further along the Copas path: see the Path '
-            'sheet.","")'
-        ),
-        "never": '"No effect could make the new therapy "&tipping_claim&": it costs more than the largest '
-        'possible gain is worth."',
-        "always": '"The new therapy is "&tipping_claim&" whatever its effect: it saves more than the largest '
-        'possible loss is worth."',
-        "unknown": f'"The new therapy stays "&tipping_claim&" up to "&{before}&" unpublished studies. '
-        'Beyond that the Copas model could not be fitted."',
-    }
-    cases = ((f'tipping_verdict="{verdict}"', sentence) for verdict, sentence in sentences.items())
-    none = (
-        '"No tipping point can be given: see the "&IF(status_level=2,"banner.","note on Copas, automatic.")'
-    )
-    return first_of(*cases, otherwise=none)
+    undone = "IFERROR(MATCH(1,path_undoes,0),0)"
+    workings.add("undone_step", "First later step that is short of the target again, or 0", undone)
+    closest = "tipping_target+benefit_sign*MIN(path_margins,turn_margins)"
+    workings.add("path_closest", "Nearest estimate", f'IF(tipping_verdict="holds",{closest},{MISSING})')

@@ -1,0 +1,156 @@
+"""The verdict in formulas. They choose among the same sentences as `pubbias_core.verdict`, by its rules."""
+
+from collections.abc import Mapping
+from string import Formatter
+
+from pubbias_core.direction import EITHER
+from pubbias_core.sentences import BRIEF, FEWEST, FLAT, MOST, NEARLY_SURE, PARAGRAPHS, PHRASES, SENTENCES
+from pubbias_core.sentences import chance_in_words as chance_words
+from pubbias_core.sentences import count_in_words as count_words
+from pubbias_core.studies import FEW_STUDIES
+from xl_addin.workbooks.builders.decision import in_words
+from xl_addin.workbooks.builders.parts import Workings, first_of
+from xl_addin.workbooks.builders.scenarios.rows import AVERAGE_ROW, FIRST_ROW, fit
+from xl_addin.workbooks.sheets import literal
+
+_AVERAGE, _LOWER, _UPPER = fit("estimate", AVERAGE_ROW), fit("lower", FIRST_ROW), fit("upper", FIRST_ROW)
+_HAS_TARGET = "ISNUMBER(tipping_target)"
+
+
+def _filled(text: str, fields: Mapping[str, str]) -> str:
+    """Return the formula for a sentence, with a formula in place of each field."""
+    pieces = []
+    for words, name, *_ in Formatter().parse(text):
+        pieces += [literal(words)] * bool(words) + ([fields[name]] if name else [])
+    return "&".join(pieces)
+
+
+def _count(count: str) -> str:
+    """A count that is not a number is beyond reach."""
+    return first_of(
+        (f"NOT(ISNUMBER({count}))", literal(count_words(2 * MOST))),
+        (f"{count}<{FEWEST}", literal(count_words(0))),
+        (f"{count}>{MOST}", literal(count_words(2 * MOST))),
+        otherwise=f"FIXED({count},IF({count}<100,1,0))",
+    )
+
+
+def _chance(chance: str) -> str:
+    return f'IF({chance}>{NEARLY_SURE},{literal(chance_words(1))},FIXED(100*{chance},0)&"%")'
+
+
+def _study(number: str) -> str:
+    label = f"INDEX(study_labels,{number})"
+    return f'IF({label}="","study no. "&{number},{label})'
+
+
+def _changes(effect: str) -> str:
+    """Return the test that an effect gives another conclusion than the unadjusted one."""
+    known = f"COUNT({effect},tipping_target)=2"
+    return f"IF({known},(benefit_sign*({effect}-tipping_target)>0)<>is_at_stake,FALSE)"
+
+
+def _phrase(name: str, **fields: str) -> str:
+    return _filled(PHRASES[name], fields)
+
+
+_EFFECT, _HALVES = "LOWER(effect_name)", "AND(tipping_target=0,assumed_effect=0)"
+_FIELDS = {
+    "effect": _EFFECT,
+    "claim": f"IF(is_priced,{_phrase('priced', threshold='FIXED(threshold,0)')},{_phrase('unpriced')})",
+    "studies": f"IF(study_count=1,{_phrase('one_study')},{_phrase('many_studies', k='study_count')})",
+    "size": "assumed_size",
+    "assumed": "assumed_result",
+    "direction": "favoured",
+    "trials_count": f"IF({_HALVES},{_count('trials_to_halve')},{_count('trials_to_tip')})",
+    "bound_count": _count("bound_to_tip"),
+    "path_count": _count("tipping_unpublished"),
+    "undone_count": _count("INDEX(path_unpublished,undone_step)"),
+    "p_small": _chance("tipping_p_small"),
+    "p_large": _chance("tipping_p_large"),
+    "driver": _study("influence_driver"),
+    "decider": _study(f"IF({_changes('influence_highest_estimate')},influence_highest,influence_lowest)"),
+    **{
+        name: in_words(effect)
+        for name, effect in {
+            "estimate": "pooled_estimate",
+            "lower": _LOWER,
+            "upper": _UPPER,
+            "target": "tipping_target",
+            "average": _AVERAGE,
+            "average_lower": fit("lower", AVERAGE_ROW),
+            "average_upper": fit("upper", AVERAGE_ROW),
+            "closest": "path_closest",
+            "without_driver": "influence_driver_estimate",
+        }.items()
+    },
+}
+_UNFITTED, _SETTLED = f"NOT(ISNUMBER({_AVERAGE}))", "NOT(is_at_stake)"
+_NO_PATH = f"OR({_UNFITTED},{_SETTLED})"
+_NO_CROSSING = f'OR({_NO_PATH},tipping_verdict<>"tips")'
+# For each part, the first true condition gives its case. An empty case says nothing.
+_CASES = {
+    "evidence": (
+        (f"AND(NOT({_HAS_TARGET}),incremental_cost>0)", "never"),
+        (f"NOT({_HAS_TARGET})", "always"),
+        ("is_at_stake", "holds"),
+        ("TRUE", "fails"),
+    ),
+    "trials": ((_SETTLED, ""), (_HALVES, "halves"), ("ISNUMBER(trials_to_tip)", "tips"), ("TRUE", "cannot")),
+    "bound": (("is_at_stake", "tips"),),
+    "figures": (
+        (f"NOT({_HAS_TARGET})", "no_target"),
+        (f"AND({_LOWER}<tipping_target,tipping_target<{_UPPER})", "uncertain"),
+        ("TRUE", "clear"),
+    ),
+    "funnel": (
+        ("study_count<3", "too_few"),
+        (_UNFITTED, "unfitted"),
+        (f'favoured="{EITHER}"', "either"),
+        ("favoured=better_side", "favourable"),
+        ("TRUE", "unfavourable"),
+    ),
+    "average": ((_UNFITTED, ""), (_changes(_AVERAGE), "changes"), ("TRUE", "plain")),
+    "path": (
+        (_NO_PATH, ""),
+        ('tipping_verdict="fails"', "at_once"),
+        ("ISNUMBER(exact_unpublished)", "tips"),
+        ('tipping_verdict="tips"', "interpolated"),
+        ('tipping_verdict<>"holds"', "unknown"),
+        (f"ABS(path_closest-INDEX(path_estimates,1))<{FLAT}*pooled_se", "flat"),
+        ("TRUE", "short"),
+    ),
+    "undone": (
+        (f"OR({_NO_CROSSING},undone_step=0)", ""),
+        (f"tipping_p_small-INDEX(path_steps,undone_step)<={BRIEF}", "brief"),
+        ("TRUE", "later"),
+    ),
+    "fragile": ((_NO_CROSSING, ""), ("tipping_fragile", "fragile")),
+    "few": ((_UNFITTED, ""), (f"study_count<{FEW_STUDIES}", "few")),
+    "driver": (("influence_drives=1", "drives"), ("influence_drives=0", "outlier")),
+    "decider": (
+        (f"OR({_changes('influence_lowest_estimate')},{_changes('influence_highest_estimate')})", "decides"),
+    ),
+}
+
+
+def add_verdict(workings: Workings) -> None:
+    """Name each part's sentence. While the banner is red there are none."""
+    workings.section("The verdict, sentence by sentence")
+    size = _phrase("given_size", assumed_error="stress_se")
+    workings.add(
+        "assumed_size", "The added trials", f"IF(ISNUMBER(stress_se),{size},{_phrase('typical_size')})"
+    )
+    result = _phrase("some_effect", effect=_EFFECT, assumed_effect="stress_effect")
+    workings.add("assumed_result", "Their result", f"IF(N(assumed_effect)=0,{_phrase('no_effect')},{result})")
+    for part, texts in SENTENCES.items():
+        cases = ((test, _filled(texts[case], _FIELDS) if case else '""') for test, case in _CASES[part])
+        formula = first_of(("status_level=2", '""'), *cases)
+        workings.add(f"says_{part}", part.capitalize(), formula, lines=3)
+
+
+def verdict_text() -> str:
+    """Return the formula for the whole verdict, with a line for each paragraph."""
+    first, *others = ("TRIM(" + '&" "&'.join(f"says_{part}" for part in parts) + ")" for parts in PARAGRAPHS)
+    text = "&".join([first, *(f'IF({other}="","",CHAR(10)&{other})' for other in others)])
+    return f'IF(status_level=2,"No verdict can be given: see the banner.",{text})'
