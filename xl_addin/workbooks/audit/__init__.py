@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from xl_addin.workbooks.audit.analyses import Findings
 from xl_addin.workbooks.audit.draft import draft_text
+from xl_addin.workbooks.audit.findings import Findings
 from xl_addin.workbooks.audit.r_script import r_script
 from xl_addin.workbooks.audit.workbook import add_sheets
 from xl_addin.workbooks.records import RecordedCall

@@ -14,7 +14,7 @@ from xlsxwriter.utility import quote_sheetname, xl_col_to_name
 from xl_addin.workbooks.sheets import Content, Formula, Sheet, address, style
 from xl_addin.workbooks.sheets.style import Style
 
-OK, FAIL = "OK", "FAIL"
+OK, FAIL, NOT_REBUILT = "OK", "FAIL", "Not rebuilt"
 TOLERANCE = "audit_tolerance"
 
 LABEL = style.TEXT | style.RULED
@@ -50,9 +50,9 @@ class Column(NamedTuple):
 STUDY_COLUMNS = Column("y", "Effect y", ""), Column("s", "Standard\nerror s", "")
 
 
-def verdict(condition: str) -> Formula:
+def verdict(condition: str, passed: str = OK) -> Formula:
     """Return a check. An error in it is a failure."""
-    return Formula(f'IFERROR(IF({condition},"{OK}","{FAIL}"),"{FAIL}")')
+    return Formula(f'IFERROR(IF({condition},"{passed}","{FAIL}"),"{FAIL}")')
 
 
 def agree(rebuilt: str, reported: str, scale: str) -> str:
@@ -80,6 +80,12 @@ def make_room(sheet: Sheet, row: int) -> None:
         if isinstance(content, str) and look.get("text_wrap"):
             lines = max(lines, sum(math.ceil(len(line) / (1.05 * width)) for line in content.splitlines()))
     sheet.heights[row + 1] = 13 * lines + 3
+
+
+def _look(cells: Sequence[Content]) -> Style:
+    if isinstance(cells[0], Formula):
+        return FIGURE
+    return GIVEN if any(isinstance(cell, float) and cell % 1 for cell in cells) else GIVEN | COUNT
 
 
 @dataclass(frozen=True)
@@ -112,6 +118,8 @@ class Block:
         self.sheet, self.top, self.name, self._edge = sheet, top, name, edge
         self.row = top
         self.quantities: dict[str, Quantity] = {}
+        self.rebuilds = True
+        """False where `quantities` are only pubbias's own numbers, which recorded values must equal."""
         self._cells: dict[str, str] = {}
         self._columns: dict[str, str] = {}
         self._checks: list[int] = []
@@ -142,9 +150,9 @@ class Block:
         self.row += 1
         self._cells |= {name: f"${xl_col_to_name(column)}${self.row}" for name, column in names.items()}
 
-    def name_range(self, name: str, letter: str, first: int, last: int) -> None:
-        """Name part of a column, by its rows from 1."""
-        self._cells[name] = f"${letter}${first}:${letter}${last}"
+    def name_range(self, name: str, letter: str, first: int, last: int | None = None) -> None:
+        """Name part of a column, or one cell of it, by its rows from 1."""
+        self._cells[name] = f"${letter}${first}" + (f":${letter}${last}" if last else "")
 
     def checked(
         self, cells: Sequence[Content], condition: str, remark: Content, styles: Sequence[Style], **names: int
@@ -171,6 +179,11 @@ class Block:
         cells = quantity.label, rebuilt, reported, difference
         self.checked(cells, condition, quantity.how, [*styles, DIFFERENCE], **name)
 
+    def assume(self, name: str, label: str, value: float | str, remark: str) -> None:
+        """Add a number or word that the analysis was given, and offer it."""
+        self.line([label, value, None, None, None, remark], [LABEL, GIVEN, *[LABEL] * 3, REMARK], **{name: 1})
+        self.offer(**{name: "1"})
+
     def offer(self, **scales: str) -> None:
         """Let recorded values be compared with these named cells, each on its `Quantity.scale`."""
         self.quantities |= {name: Quantity(name, "", "", "", scale) for name, scale in scales.items()}
@@ -187,8 +200,7 @@ class Block:
         for name, letter in self._columns.items():
             self.name_range(f"all_{name}", letter, self.row + 1, self.row + len(labels))
         self._columns["study"] = "A"
-        # Typed numbers here are counts.
-        typed = [FIGURE if isinstance(cells[0], Formula) else GIVEN | COUNT for cells in given.values()]
+        typed = [_look(cells) for cells in given.values()]
         styles = [LABEL | style.LEFT, *typed, *[FIGURE] * len(formulas)]
         for cells in zip(labels, *given.values(), strict=True):
             self.line([*cells, *formulas], styles)
@@ -215,8 +227,8 @@ class Block:
 
     def rebuilt(self, output: str, level: float) -> str:
         """Return the formula, for another sheet, of one of `quantities` at a confidence level."""
-        formula = self.quantities[output].formula
-        return self.outside(formula if "{level}" in formula else f"{{{output}}}", level)
+        name, _, formula, *_ = self.quantities[output]
+        return self.outside(formula if "{level}" in formula else f"{{{name}}}", level)
 
     @property
     def link(self) -> str:

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 
-from xl_addin.cells.values import Result
+from xl_addin.cells.values import CellError, Result
 from xl_addin.functions import FUNCTIONS
-from xl_addin.workbooks.audit.analyses import Analysis, Findings, Reading
+from xl_addin.workbooks.audit.analyses import Analysis, Reading
 from xl_addin.workbooks.audit.blocks import (
     CHECK,
     DIFFERENCE,
@@ -14,6 +14,7 @@ from xl_addin.workbooks.audit.blocks import (
     GIVEN,
     LABEL,
     LEFT_HEADER,
+    NOT_REBUILT,
     OK,
     RIGHT_HEADER,
     Block,
@@ -23,6 +24,7 @@ from xl_addin.workbooks.audit.blocks import (
     show_extremes,
     verdict,
 )
+from xl_addin.workbooks.audit.findings import Findings
 from xl_addin.workbooks.audit.inputs import SAMPLE_ROWS, Inputs, Range, plain
 from xl_addin.workbooks.audit.names import listed
 from xl_addin.workbooks.sheets import Content, Formula, Sheet, style
@@ -30,7 +32,7 @@ from xl_addin.workbooks.sheets import Content, Formula, Sheet, style
 MAX_VALUES = 20_000
 HEADER_ROW = 4
 CALL_WIDTHS = 5, 16, 42, 46, 15, 12, 10, 15, 50, 15, 8
-VALUE_WIDTHS = 6, 26, 18, 16, 16, 14, 14, 11, 9
+VALUE_WIDTHS = 6, 26, 18, 16, 16, 14, 14, 11, 11
 
 _CALL_HEADERS = (
     "Call",
@@ -69,6 +71,8 @@ class CallSheets:
         self._calls, self._values, self._findings, self._inputs = calls, values, findings, inputs
         self.checked = 0
         """The number of rows on the sheet of values."""
+        self.copies = 0
+        """How many of them are not rebuilt, but only compared with pubbias's own number."""
         self.left_out = 0
         """The number of values past `MAX_VALUES`."""
         self.unchecked: list[int] = []
@@ -101,22 +105,26 @@ class CallSheets:
                 array = arrays[id(call.result)]
             for reading in taken:
                 self._add_value(reading, self._recorded(reading, array), blocks[reading.analysis])
+            copies = sum(not blocks[reading.analysis].rebuilds for reading in taken)
+            self.copies += copies
+            outcome = self._outcome(index, first, copies, numbers[id(call.result)])
             result = f"{array.name} ({array.size})" if array else plain(call.result)
             self._add_call(
                 index,
                 inputs,
                 result,
-                [*self._outcome(index, first, numbers[id(call.result)]), listed(rebuilt_in[index], 3)],
+                [*outcome, listed(rebuilt_in[index], 3)],
             )
         colour_checks(self._calls, "F", HEADER_ROW + len(self._findings.calls))
         show_extremes(self._calls, "E1", f"E{HEADER_ROW + len(self._findings.calls)}")
         show_extremes(self._values, "F1", f"G{HEADER_ROW + self.checked}")
         colour_checks(self._values, "I", HEADER_ROW + self.checked)
 
-    def all_pass(self, first: int = 0) -> Formula:
+    def all_pass(self, first: int = 0, passed: str = OK) -> Formula:
         """Return the check that the values from the `first` on, so far, all agree."""
         checks = self._values.ref(f"I{HEADER_ROW + first + 1}:I{HEADER_ROW + self.checked}")
-        return verdict(f'COUNTIF({checks},"{OK}")={self.checked - first}')
+        count = f'COUNTIF({checks},"{OK}")+COUNTIF({checks},"{NOT_REBUILT}")'
+        return verdict(f"{count}={self.checked - first}", passed)
 
     def _add_headers(self) -> None:
         self._calls.heading(
@@ -129,7 +137,8 @@ class CallSheets:
         make_room(self._calls, HEADER_ROW - 1)
         self._values.heading(
             "Recorded values against rebuilt ones",
-            "A value passes when it equals the rebuilt one, and every check of that analysis passes.",
+            "A value passes when it equals the rebuilt one, and every check of that analysis passes. "
+            f"One that is marked '{NOT_REBUILT}' only equals pubbias's own number.",
         )
         self._values.row(
             (HEADER_ROW - 1, 0), _VALUE_HEADERS, [*[LEFT_HEADER] * 5, *[RIGHT_HEADER] * 3, style.HEADER]
@@ -181,7 +190,7 @@ class CallSheets:
     def _add_value(self, reading: Reading, recorded: Content, block: Block) -> None:
         self.checked += 1
         row, call = HEADER_ROW + self.checked, self._findings.calls[reading.call]
-        if isinstance(reading.analysis.output(reading.output), str):
+        if isinstance(reading.analysis.output(reading.output), str | CellError):
             difference, same = None, f"F{row}=G{row}"
         else:
             difference = Formula(f'IFERROR(G{row}-F{row},"")')
@@ -190,20 +199,35 @@ class CallSheets:
             call.result, list
         )
         cells: list[Content] = [reading.call + 1, call.place, within, reading.output, block.name, recorded]
-        cells += Formula(block.rebuilt(reading.output, reading.level)), difference
-        cells.append(verdict(f'AND({same},{block.outside("{verdict}")}="{OK}")'))
-        self._values.row((row - 1, 0), cells, [*[LABEL | style.LEFT] * 5, FIGURE, FIGURE, DIFFERENCE, CHECK])
+        rebuilt, look = _rebuilt(reading, block)
+        sound = f'AND({same},{block.outside("{verdict}")}="{OK}")'
+        cells += rebuilt, difference, verdict(sound, OK if block.rebuilds else NOT_REBUILT)
+        self._values.row((row - 1, 0), cells, [*[LABEL | style.LEFT] * 5, FIGURE, look, DIFFERENCE, CHECK])
 
-    def _outcome(self, index: int, first: int, numbers: int) -> tuple[Content, Content]:
+    def _outcome(self, index: int, first: int, copies: int, numbers: int) -> tuple[Content, Content]:
         call = self._findings.calls[index]
-        if count := self.checked - first:
-            return self.all_pass(first), f"{count:,} of {max(numbers, count):,}"
+        if compared := self.checked - first:
+            count = compared - copies
+            return self.all_pass(
+                first, OK if count else NOT_REBUILT
+            ), f"{count:,} of {max(numbers, compared):,}"
         if call.replacement == "native formula":
             return "Live", None
         if not numbers:
             return "No number", None
         self.unchecked.append(index)
         return "Not checked", f"0 of {numbers:,}"
+
+
+def _rebuilt(reading: Reading, block: Block) -> tuple[Content, style.Style]:
+    if block.rebuilds:
+        return Formula(block.rebuilt(reading.output, reading.level)), FIGURE
+    # The block lists the 95% limits only.
+    if reading.output == "quantiles":
+        return float(reading.analysis.output("quantiles")[reading.position[0]]), GIVEN
+    if reading.output in ("lower", "upper") and reading.level != 0.95:
+        return reading.analysis.output(reading.output, reading.level), GIVEN
+    return Formula(block.rebuilt(reading.output, reading.level)), GIVEN
 
 
 def _count_numbers(result: Result) -> int:

@@ -42,6 +42,8 @@ def rebuild_copas(block: Block, analysis: Analysis, studies: StudyCells) -> None
     nudges.add_loglik(block, fit.studies, _loglik_at_point(fit))
     for quantity in _REBUILT:
         block.compare(quantity, analysis.output(quantity.name))
+    how = "n ln(1 + t²/(n − 1)), where n = 1.5√k and t has n − 1 degrees of freedom"
+    nudges.add_inference(block, analysis, "1.5*SQRT({k})", "1.5*SQRT({k})-1", how)
     block.compare(_SPREAD, None)
     workings = nudges.add_nudges(block, fit.studies, LIKELIHOOD, nudges.NUDGES)
     block.table(studies.labels, [*SELECTION, *LIKELIHOOD, *workings], studies.columns())

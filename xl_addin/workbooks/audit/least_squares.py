@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from pubbias_core.pooling import pool
 from xl_addin.cells.values import CellError
 from xl_addin.workbooks.audit.analyses import Analysis
 from xl_addin.workbooks.audit.blocks import GIVEN, LABEL, REMARK, Block, Column, Quantity, StudyCells
@@ -18,6 +19,7 @@ INTRODUCTION = (
 _SMALLEST_P = "1E-6"
 _K = Quantity("k", "Studies k", "COUNT({all_y})", "")
 _WEIGHT = Column("w", "Weight w", "1/{s}^2")
+SIGN = 'IF({direction}="higher",1,-1)'
 _Z = "NORM.S.INV((1+{level})/2)"
 _ML_STEP = "SUMPRODUCT({all_big_w}^2*({all_e}^2-{all_s}^2))/SUMSQ({all_big_w})"
 # Where τ² is found by iteration, one more step from the reported value must lead back to it.
@@ -58,17 +60,23 @@ def _t_test(name: str, label: str, estimate: str, se: str, df: str) -> Quantity:
     )
 
 
-_NORMAL_INFERENCE = (
+NORMAL_INFERENCE = (
     *_limits("", "", f"{_Z}*{{se}}", "Normal distribution"),
     Quantity("p", "p-value", "2*NORM.S.DIST(-ABS({estimate}/{se}),TRUE)", "Two-sided z test", _SMALLEST_P),
 )
+_SPREADS = (
+    Quantity("median_se", "Median standard error", "MEDIAN({all_s})", "Of the studies", "0"),
+    Quantity("mean_spread", "Mean spread", "SUMPRODUCT({all_big_w}^0.5)/SUM({all_big_w})", "Σ√W/ΣW", "0"),
+)
+_RANDOM_WEIGHT = Column("big_w", "Weight W", "1/({s}^2+{tau2_used})")
+UNADJUSTED_COLUMNS = _RANDOM_WEIGHT, Column("e", "Residual e", "{y}-{unadjusted}")
 _T_POOLED = "T.INV.2T(1-{level},{k}-1)"
 _POOLED = (
     Quantity(
         "estimate", "Pooled effect", "SUMPRODUCT({all_big_w},{all_y})/SUM({all_big_w})", "ΣWy/ΣW", "{se}"
     ),
     Quantity("se", "Standard error", "1/SQRT(SUM({all_big_w}))", "1/√ΣW", "0"),
-    *_NORMAL_INFERENCE,
+    *NORMAL_INFERENCE,
     Quantity(
         "Q_p", "p-value of Q", "CHISQ.DIST.RT({Q},{k}-1)", "χ² with k − 1 degrees of freedom", _SMALLEST_P
     ),
@@ -85,7 +93,30 @@ _POOLED = (
     ),
     _t_test("hk_p", "HK p-value", "estimate", "hk_se", "{k}-1"),
     *_limits("prediction_", "Prediction", f"{_T_POOLED}*SQRT({{se}}^2+{{tau2_used}})", "t × √(1/ΣW + τ²)"),
+    *_SPREADS,
 )
+
+
+def add_unadjusted(block: Block, analysis: Analysis) -> None:
+    """Add the REML result that an analysis rests on. The table of studies needs `UNADJUSTED_COLUMNS`."""
+    pooled, (formula, how) = pool(analysis.studies), _TAU2["REML" if len(analysis.data) > 1 else "common"]
+    block.header("The published studies", "Rebuilt", "Reported", "Difference", "Check")
+    block.compare(Quantity("tau2", "τ² by REML", formula, how, f"{UNIT}^2"), pooled.tau2)
+    # The weights use the reported τ², and its equation must lead back to it.
+    block.name_range("tau2_used", "C", block.row)
+    for quantity, reported in (
+        (_K, pooled.k),
+        (_POOLED[0]._replace(name="unadjusted", label="Unadjusted effect", scale=UNIT), pooled.estimate),
+        (_POOLED[1]._replace(name="unadjusted_se", label="Its standard error"), pooled.std_error),
+        *zip(_SPREADS, (pooled.median_std_error, pooled.mean_spread), strict=True),
+    ):
+        block.compare(quantity, reported)
+
+
+def add_side(block: Block, direction: str) -> None:
+    """Add the results that are taken to be favoured, for `SIGN`."""
+    block.header("The side", "Value")
+    block.assume("direction", "Favoured results", direction, "Taken to be more likely to be published")
 
 
 def rebuild_pooling(block: Block, analysis: Analysis, studies: StudyCells) -> None:
@@ -104,12 +135,8 @@ def rebuild_pooling(block: Block, analysis: Analysis, studies: StudyCells) -> No
         Quantity("tau", "τ", "SQRT({tau2_used})", "", UNIT),
         *_POOLED,
     ]
-    columns = (
-        _WEIGHT,
-        Column("big_w", "Weight W", "1/({s}^2+{tau2_used})"),
-        Column("e", "Residual e", "{y}-{estimate}"),
-    )
-    _add(block, analysis, studies, quantities, columns)
+    columns = _WEIGHT, _RANDOM_WEIGHT, Column("e", "Residual e", "{y}-{estimate}")
+    add_results(block, analysis, studies, quantities, columns)
 
 
 def rebuild_egger(block: Block, analysis: Analysis, studies: StudyCells) -> None:
@@ -129,12 +156,14 @@ def rebuild_egger(block: Block, analysis: Analysis, studies: StudyCells) -> None
         _t_test("p", "p-value", "intercept", "se", "{df}"),
         *_intercept("limit", "Effect at s = 0", "line", "{line_dispersion}"),
     ]
-    _add(block, analysis, studies, quantities, [_WEIGHT, *columns])
+    add_results(block, analysis, studies, quantities, [_WEIGHT, *columns])
 
 
 def rebuild_pet_peese(block: Block, analysis: Analysis, studies: StudyCells) -> None:
     """Add both regressions, and the choice between them."""
-    quantities, columns = list(_SHARED), [_WEIGHT, Column("s2", "s²", "{s}^2")]
+    add_side(block, analysis.options["direction"])
+    add_unadjusted(block, analysis)
+    quantities, columns = [_MEAN], [_WEIGHT, Column("s2", "s²", "{s}^2")]
     for name, x, symbol in (("pet", "s", "s"), ("peese", "s2", "s²")):
         line, residuals = _line(name, f"{name.upper()} ", x, symbol)
         # Points that lie exactly on the line leave only the studies' own errors.
@@ -145,16 +174,22 @@ def rebuild_pet_peese(block: Block, analysis: Analysis, studies: StudyCells) -> 
         )
         quantities.append(_t_test(f"{name}_p", f"{name.upper()} p-value", name, f"{name}_se", "{k}-2"))
         columns += residuals
-    sign, side = (">", "above") if analysis.options["direction"] == "higher" else ("<", "below")
-    rule = f'IF(AND({{pet}}{sign}0,{{pet_p}}<0.1),"PEESE","PET")'
+    rule = f'IF(AND({SIGN}*{{pet}}>0,{{pet_p}}<0.1),"PEESE","PET")'
+    opposite = f"{SIGN}*{{unadjusted}}+NORM.S.INV(0.975)*{{unadjusted_se}}<0"
     quantities += [
-        Quantity("chosen", "Chosen", rule, f"PEESE if PET lies {side} 0 with a one-sided p under 0.05"),
+        Quantity("chosen", "Chosen", rule, "PEESE if PET is on the favoured side, with p under 0.1"),
+        Quantity(
+            "reverses",
+            "Reverses the sign",
+            f"IF(OR({SIGN}*{{pet}}>=0,{opposite}),0,1)",
+            "1 if PET, but not the unadjusted interval, is against that side",
+        ),
         Quantity("estimate", "Adjusted effect", 'IF({chosen}="PET",{pet},{peese})', "", "{se}"),
         Quantity("se", "Standard error", 'IF({chosen}="PET",{pet_se},{peese_se})', "", "0"),
         *_limits("", "", "T.INV.2T(1-{level},{k}-2)*{se}", "t with k − 2 degrees of freedom"),
         _t_test("p", "p-value", "estimate", "se", "{k}-2"),
     ]
-    _add(block, analysis, studies, quantities, columns)
+    add_results(block, analysis, studies, quantities, [*columns, *UNADJUSTED_COLUMNS])
 
 
 def rebuild_moment(block: Block, analysis: Analysis, studies: StudyCells) -> None:
@@ -171,14 +206,15 @@ def rebuild_moment(block: Block, analysis: Analysis, studies: StudyCells) -> Non
         Quantity("rho", "ρ", "{line_slope}", "The slope"),
         estimate._replace(scale="{se}"),
         se._replace(name="se", how=f"{se.how}, with a dispersion of at least 1"),
-        *_NORMAL_INFERENCE,
+        *NORMAL_INFERENCE,
         Quantity("unpublished", "Unpublished studies M", "SUM({all_missing})", "Σ (1 − Φ(u))/Φ(u)"),
     ]
     bias = Column("x", "x", "{s}*NORM.S.DIST({u},FALSE)/{chance}")
-    _add(block, analysis, studies, quantities, [_WEIGHT, *SELECTION[:3], bias, *residuals])
+    add_results(block, analysis, studies, quantities, [_WEIGHT, *SELECTION[:3], bias, *residuals])
 
 
-_SHARED = _K, Quantity("mean_y", "Mean effect", "SUMPRODUCT({all_w},{all_y})/SUM({all_w})", "Σwy/Σw")
+_MEAN = Quantity("mean_y", "Mean effect", "SUMPRODUCT({all_w},{all_y})/SUM({all_w})", "Σwy/Σw")
+_SHARED = _K, _MEAN
 
 
 def _line(name: str, title: str, x: str, symbol: str) -> tuple[list[Quantity], list[Column]]:
@@ -240,17 +276,18 @@ def _intercept(name: str, label: str, line: str, dispersion: str) -> list[Quanti
     ]
 
 
-def _add(
+def add_results(
     block: Block,
     analysis: Analysis,
     studies: StudyCells,
     quantities: Sequence[Quantity],
     columns: Sequence[Column],
 ) -> None:
+    """Add the quantities, each beside any output of its name, and then the table of studies."""
     block.header("Quantity", "Rebuilt", "Reported", "Difference", "Check")
     for quantity in quantities:
         reported = analysis.output(quantity.name) if analysis.has_output(quantity.name) else None
         # What does not exist, such as I² for one study, is not rebuilt.
         if not isinstance(reported, CellError):
-            block.compare(quantity, reported)
+            block.compare(quantity, int(reported) if isinstance(reported, bool) else reported)
     block.table(studies.labels, columns, studies.columns())

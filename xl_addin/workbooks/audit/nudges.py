@@ -36,10 +36,10 @@ _FULL_PRECISION = 1e5
 
 
 def rho_sides(analysis: Analysis) -> tuple[int, int]:
-    """Return the signs of the lower and the upper bound on ρ."""
-    if analysis.result.unpublished == 0:
+    """Return the signs of the lower and the upper bound on ρ. A fit with no selection has no side."""
+    if analysis.options["direction"] is None:
         return 0, 0
-    side = DIRECTIONS.get(analysis.options["direction"], 0)
+    side = DIRECTIONS[analysis.options["direction"]]
     return -(side <= 0), int(side >= 0)
 
 
@@ -63,6 +63,18 @@ def add_loglik(block: Block, studies: Studies, reported: float) -> None:
         "loglik", "Log-likelihood", "SUM({all_term})", "The sum over the table of studies below"
     )
     block.compare(loglik, reported, f"ABS({{loglik}}-C{block.row + 1})<={_tolerance(studies)}")
+
+
+def add_inference(block: Block, analysis: Analysis, size: str, df: str, how: str) -> None:
+    """Add the side that ρ lies on, and the threshold of the limits, from formulas for its size and df."""
+    if analysis.result.unpublished:
+        lean = "IF({rho_min}+{rho_max}=0,{rho},{rho_min}+{rho_max})"
+        side = f'IF({lean}>0,"higher",IF({lean}<0,"lower","either"))'
+        sign = "The side that ρ is held to, or else took: above 0 favours higher results"
+        block.compare(Quantity("direction", "Favoured results", side, sign), analysis.output("direction"))
+    # This is n ln(1 + t²/df). Excel's t functions would cut df to a whole number.
+    threshold = f"-{size}*LN(BETA.INV(0.05,({df})/2,0.5))"
+    block.compare(Quantity("threshold", "Twice the drop at a 95% limit", threshold, how), None)
 
 
 def add_nudges(

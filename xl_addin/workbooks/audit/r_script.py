@@ -1,4 +1,4 @@
-"""The R script: the fixed code in replay.R, followed by one model's studies and numbers."""
+"""The R script: the fixed code in the .R files, followed by one model's studies and numbers."""
 
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -6,14 +6,23 @@ from importlib.resources import files
 
 from pubbias_core.counts import Counts
 from pubbias_core.studies import Studies
+from xl_addin.cells.outputs import NOTES
 from xl_addin.cells.values import CellError
 from xl_addin.functions import FUNCTIONS
-from xl_addin.workbooks.audit.analyses import COPAS, Analysis, Findings
-from xl_addin.workbooks.audit.limits import MAX_OTHER_ROWS, MAX_OTHERS, chosen_fits, within_limit
+from xl_addin.workbooks.audit.analyses import AVERAGE, COPAS, Analysis
+from xl_addin.workbooks.audit.findings import Findings
+from xl_addin.workbooks.audit.limits import (
+    MAX_AVERAGE_ROWS,
+    MAX_REPLAYED_AVERAGES,
+    chosen_fits,
+    chosen_others,
+    within_limit,
+)
 from xl_addin.workbooks.audit.names import describe, listed, places
 from xl_addin.workbooks.audit.nudges import rho_sides
 
-_NO_COUNTERPART = "COPAS_REGISTRY", "COPAS_BAYES"
+_CODE = "replay.R", "replay_copas.R", "replay_average.R", "replay_methods.R"
+_NO_COUNTERPART = ("COPAS_REGISTRY",)
 _WIDTH = 110
 # R refuses a longer literal that holds escapes of Unicode characters.
 _MAX_TEXT = 900
@@ -22,15 +31,21 @@ _MAX_TEXT = 900
 def r_script(findings: Findings, source_name: str) -> str:
     """Return the script, in ASCII. Users' text appears only inside escaped string literals."""
     others = [
-        analysis for analysis in findings.analyses if analysis.function not in (COPAS, *_NO_COUNTERPART)
+        analysis
+        for analysis in findings.analyses
+        if analysis.function not in (COPAS, AVERAGE, *_NO_COUNTERPART)
     ]
-    others, fits = within_limit(others, MAX_OTHERS, MAX_OTHER_ROWS), chosen_fits(findings)
+    others = chosen_others(others) + within_limit(
+        findings.of(AVERAGE), MAX_REPLAYED_AVERAGES, MAX_AVERAGE_ROWS
+    )
+    fits = chosen_fits(findings)
     names: dict[Studies | Counts, str] = {s: f"Studies {n}" for n, s in enumerate(findings.study_sets, 1)}
     used = list(dict.fromkeys(analysis.data for analysis in (*others, *fits)))
     names |= {data: f"Counts {n}" for n, data in enumerate((d for d in used if d not in names), 1)}
     versions = listed(call.version for call in findings.calls)
     parts = [
-        files(__package__).joinpath("replay.R").read_text(encoding="utf-8").rstrip(),
+        *(files(__package__).joinpath(name).read_text(encoding="utf-8").rstrip() for name in _CODE),
+        "# ---- The studies, and pubbias's numbers ----",
         f"start({_literal(f'Replay of {source_name}, from pubbias {versions}')})",
         *(f"{_variable(names[data])} <- {_data_frame(data)}" for data in used),
         *(_comparison(findings, analysis, "", names[analysis.data]) for analysis in others),
@@ -42,12 +57,11 @@ def r_script(findings: Findings, source_name: str) -> str:
 
 def _comparison(findings: Findings, analysis: Analysis, number: str, data: str) -> str:
     options = dict(analysis.options)
-    if analysis.function == COPAS:
+    if analysis.function in (COPAS, AVERAGE):
         options["rho_from"], options["rho_to"] = rho_sides(analysis)
-        options["automatic"] = analysis in findings.automatic
-    outputs = FUNCTIONS[analysis.function].outputs
-    assert outputs is not None
-    values = {output.name: analysis.output(output.name) for output in outputs.members if output.in_table}
+        options["automatic"] = findings.automatic.get(analysis)
+    names = (output.name for output in analysis.outputs.members if output.in_table and output is not NOTES)
+    values = {name: analysis.output(name) for name in names}
     arguments = (
         _literal(f"{number}{describe(analysis)}, on {data}"),
         _literal(places(findings.calls, analysis.calls)),
@@ -91,7 +105,7 @@ def _list(values: Mapping[str, object]) -> str:
 
 
 def _call(function: str, arguments: Iterable[str]) -> str:
-    """Return a wrapped call. No argument may hold a space."""
+    """Return a wrapped call. No text among the arguments may hold a space."""
     indent = " " * 4
     lines = textwrap.wrap(
         ", ".join(arguments), _WIDTH, break_on_hyphens=False, initial_indent=indent, subsequent_indent=indent
@@ -102,6 +116,8 @@ def _call(function: str, arguments: Iterable[str]) -> str:
 def _literal(value: object) -> str:
     if isinstance(value, str):
         return '"' + "".join(map(_escaped, value[:_MAX_TEXT])) + '"'
+    if isinstance(value, tuple):
+        return f"c({', '.join(map(_literal, value))})"
     if isinstance(value, CellError):
         return "NA"
     return str(value).upper() if isinstance(value, bool) else repr(float(value))  # type: ignore[arg-type]

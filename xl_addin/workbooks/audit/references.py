@@ -37,6 +37,10 @@ _REFERENCES = {
         "Copas JB, Shi JQ. A sensitivity analysis for publication bias in systematic reviews. Statistical "
         "Methods in Medical Research 2001;10:251-265."
     ),
+    "Copas and Jackson 2004": (
+        "Copas J, Jackson D. A bound for publication bias based on the fraction of unpublished studies. "
+        "Biometrics 2004;60:146-153."
+    ),
     "Carpenter et al. 2009": (
         "Carpenter J, Rücker G, Schwarzer G. copas: an R package for fitting the Copas selection model. The "
         "R Journal 2009;1(2):31-36."

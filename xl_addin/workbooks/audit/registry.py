@@ -19,7 +19,8 @@ INTRODUCTION = (
     "Unpublished:      v = −u      Log-likelihood = ln Φ(v)",
     "The nudges move each parameter in turn, and none may raise the sum; their workings are to the right "
     "of each table of trials. For Solver, maximise the rebuilt log-likelihood by changing the five "
-    "values, with |ρ| <= 0.99.",
+    "values, with ρ within its bounds and |ρ| <= 0.99. To test a 95% limit, hold θ there and maximise again: "
+    "twice the drop should be the figure in the row of that name.",
 )
 
 _V = "({u}+{r}*({y}-{theta})/SQRT({variance}))/SQRT(({s}^2*(1-{rho}^2)+{tau}^2)/{variance})"
@@ -57,6 +58,9 @@ def rebuild_registry(block: Block, analysis: Analysis, studies: StudyCells) -> N
     nudges.add_loglik(block, fit.studies, _loglik_at_point(fit))
     for quantity in _REBUILT:
         block.compare(quantity, analysis.output(quantity.name))
+    nudges.add_inference(
+        block, analysis, "{k}", "{k}-2", "k ln(1 + t²/(k − 2)), with k − 2 degrees of freedom"
+    )
     block.compare(Quantity("spread", "Scale of θ", "SQRT(MIN({all_variance})/{k})", "For its nudges"), None)
     columns = [*_LIKELIHOOD, *nudges.add_nudges(block, fit.studies, _LIKELIHOOD, _NUDGES)]
     given = {column: [*cells, *[None] * fit.unpublished] for column, cells in studies.columns().items()}

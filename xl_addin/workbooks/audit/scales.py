@@ -12,7 +12,7 @@ from pubbias_core.errors import PubbiasError
 from pubbias_core.studies import Studies
 from xl_addin.cells.arguments import bind
 from xl_addin.functions import FUNCTIONS
-from xl_addin.workbooks.audit.analyses import Findings
+from xl_addin.workbooks.audit.findings import Findings
 
 MEASURES = {
     "or": "odds ratio",

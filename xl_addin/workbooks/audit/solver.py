@@ -28,7 +28,7 @@ from xl_addin.workbooks.sheets import Book, Formula, Sheet, style
 SEARCHED_RHO = round(math.tanh(SEARCH_BOUND), 12)
 
 _STEPS = (
-    "1. Choose a fit, and type a start for θ, τ and ρ. Try several starts, with ρ of either sign and τ "
+    "1. Choose a fit, and type a start for θ, τ and ρ. Try several starts, with ρ across its bounds and τ "
     "above 0: the likelihood often has more than one peak. Nothing on this sheet affects the checks.",
     "2. Open Data > Solver and press Solve. If the model is not filled in: maximise {loglik} by changing "
     "{theta}:{rho}, subject to {tau} >= 0, {rho} >= {rho_min} and {rho} <= {rho_max}, by GRG Nonlinear, with "
@@ -39,7 +39,8 @@ _STEPS = (
     "From other starts, that bound can lead to a higher, narrow spike, which the rule rejects on purpose: "
     "it depends on where the bound is put.",
     f"4. To check a confidence limit, type it as θ, keep the bound at {SEARCHED_RHO}, and let Solver "
-    "change only τ and ρ. Twice the drop should be 3.841 at a 95% limit.",
+    "change only τ and ρ. At a 95% limit, twice the drop should equal {threshold}. That allows for the "
+    "number of studies, so it is above the usual 3.841.",
 )
 _FIT_COLUMNS = {
     "k": "Studies",
@@ -53,6 +54,7 @@ _FIT_COLUMNS = {
     "low": "Sign of ρ from",
     "high": "Sign of ρ to",
     "start": "First row on Audit inputs",
+    "threshold": "Twice the drop at a 95% limit",
 }
 _READING = (
     'IF(OR({tau}<0,{rho}<{rho_min}-1E-6,{rho}>{rho_max}+1E-6),"This point is outside the bounds.",'
@@ -138,13 +140,14 @@ def _add_controls(block: Block, fits: list[Analysis]) -> None:
     block.line(cells, [LABEL, FIGURE | style.RESULT, FIGURE, FIGURE], loglik=1, reported=2, first=3)
     block.line(["Your point less the reported", Formula("{loglik}-{reported}")], [LABEL, FIGURE])
     block.line(["Twice the drop from step 1", Formula("2*({first}-{loglik})")], [LABEL, FIGURE])
+    block.line(["At a 95% limit it should be", _chosen("threshold")], [LABEL, FIGURE], threshold=1)
     block.line(["Reading", Formula(_READING)], [style.TEXT, style.BOLD])
 
 
 def _add_fits(block: Block, fits: Mapping[Analysis, Block], studies: Mapping[Studies, StudyCells]) -> None:
     block.header("Fit", *_FIT_COLUMNS.values())
     block.sheet.heights[block.row] = 30
-    styles = [LABEL, COUNT, *[FIGURE] * 6, GIVEN, COUNT, COUNT, COUNT]
+    styles = [LABEL, COUNT, *[FIGURE] * 6, GIVEN, COUNT, COUNT, COUNT, FIGURE]
     names = {
         name: column
         for column, name in enumerate(_FIT_COLUMNS, 1)
@@ -159,8 +162,9 @@ def _add_fits(block: Block, fits: Mapping[Analysis, Block], studies: Mapping[Stu
         copied = (Formula(source.outside(f"{{{name}}}")) for name in list(_FIT_COLUMNS)[:7])
         start = Formula(f"ROW({studies[analysis.studies].cell(0, 1).text})")
         step_one = float(fit.batch.peaks.best.values[fit.position])
-        block.line([source.name, *copied, step_one, *rho_sides(analysis), start], styles)
-    for letter, name in zip("BCDEFGHIJKL", _FIT_COLUMNS, strict=True):
+        threshold = Formula(source.outside("{threshold}"))
+        block.line([source.name, *copied, step_one, *rho_sides(analysis), start, threshold], styles)
+    for letter, name in zip("BCDEFGHIJKLM", _FIT_COLUMNS, strict=True):
         block.name_range(f"every_{name}", letter, first, block.row)
 
 

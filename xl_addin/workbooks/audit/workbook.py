@@ -6,9 +6,18 @@ from typing import NamedTuple
 
 from xl_addin.cells.values import CellError
 from xl_addin.functions import FUNCTIONS
+from xl_addin.workbooks.audit import (
+    average,
+    copas,
+    influence,
+    inputs,
+    least_squares,
+    nudges,
+    registry,
+    stress,
+)
 from xl_addin.workbooks.audit import calls as call_sheets
-from xl_addin.workbooks.audit import copas, inputs, least_squares, nudges, registry
-from xl_addin.workbooks.audit.analyses import COPAS, Analysis, Findings
+from xl_addin.workbooks.audit.analyses import AVERAGE, COPAS, INFLUENCE, STRESS, Analysis
 from xl_addin.workbooks.audit.blocks import (
     CHECK,
     LABEL,
@@ -23,31 +32,41 @@ from xl_addin.workbooks.audit.blocks import (
     show_extremes,
     verdict,
 )
+from xl_addin.workbooks.audit.findings import Findings
 from xl_addin.workbooks.audit.limits import (
     MAX_FIT_ROWS,
     MAX_FITS,
+    MAX_INFLUENCE_STUDIES,
     MAX_OTHER_ROWS,
     MAX_OTHERS,
     chosen_fits,
-    within_limit,
+    chosen_others,
 )
 from xl_addin.workbooks.audit.names import describe, listed, places
 from xl_addin.workbooks.audit.solver import add_solver
 from xl_addin.workbooks.sheets import Book, Content, Formula, Sheet, style
 
 _WIDTHS = 27, *[13.5] * 40
-_LEAST_SQUARES: dict[str, Callable[[Block, Analysis, StudyCells], None]] = {
+_REBUILDERS: dict[str, Callable[[Block, Analysis, StudyCells], None]] = {
     "META_POOL": least_squares.rebuild_pooling,
     "EGGER_P": least_squares.rebuild_egger,
     "PETPEESE_ADJ": least_squares.rebuild_pet_peese,
     "COPAS_MOMENT": least_squares.rebuild_moment,
+    "STRESS_ADJ": stress.rebuild_stress,
+    "STRESS_TIPPING": stress.rebuild_stress_tipping,
+    INFLUENCE: influence.rebuild_influence,
+    AVERAGE: average.check_average,
+    COPAS: copas.rebuild_copas,
+    "COPAS_REGISTRY": registry.rebuild_registry,
 }
-_REBUILDERS = {**_LEAST_SQUARES, COPAS: copas.rebuild_copas, "COPAS_REGISTRY": registry.rebuild_registry}
 _CONTENTS = {
     "Audit calls": "Every call, with its original formula, inputs, result, notes and version.",
     "Audit values": "Each recorded value beside the one rebuilt here.",
     "Audit inputs": "The studies and other ranges. Change a study, and its checks fail.",
     "Audit pooling": "Pooling, Egger's test, PET-PEESE and the moment approximation, from sums.",
+    "Audit stress": "The stress tests and their tipping points, from sums.",
+    "Audit influence": "The estimate without each study, and any study that drives it.",
+    "Audit average": "The Copas average over scenarios: its priors and bounds. It is not rebuilt.",
     "Audit Copas": "The log-likelihood and M, study by study, and nudges that show a maximum.",
     "Audit registry": "The same for the Copas model with a registry of trials.",
     "Audit Solver": "The Copas likelihood, set up for Excel's Solver.",
@@ -76,6 +95,9 @@ class _Topic(NamedTuple):
 _POOLING = _Topic(
     "Audit pooling", "Pooling and regressions, rebuilt", "Analysis", least_squares.INTRODUCTION, "I"
 )
+_STRESS = _Topic("Audit stress", "Stress tests, rebuilt", "Stress test", stress.INTRODUCTION, "J")
+_INFLUENCE = _Topic("Audit influence", "Single studies, rebuilt", "Influence", influence.INTRODUCTION, "M")
+_AVERAGE = _Topic("Audit average", "Copas averages, checked in part", "Average", average.INTRODUCTION, "J")
 _COPAS = _Topic("Audit Copas", "Copas fits, rebuilt", "Copas fit", copas.INTRODUCTION, "M")
 _REGISTRY = _Topic("Audit registry", "Registry fits, rebuilt", "Registry fit", registry.INTRODUCTION, "K")
 
@@ -97,14 +119,20 @@ def add_sheets(book: Book, findings: Findings, source_name: str) -> None:
     values = book.sheet("Audit values", widths=call_sheets.VALUE_WIDTHS, landscape=False, **listing)
     data = inputs.Inputs(book.sheet("Audit inputs", widths=[18, 24, *_WIDTHS[1:]]), findings.study_sets)
 
-    fits, others = chosen_fits(findings), within_limit(_sums(findings), MAX_OTHERS, MAX_OTHER_ROWS)
-    registered = chosen_fits(findings, "COPAS_REGISTRY")
-    _list_studies(findings, data, [*others, *fits, *registered])
-    blocks = _add_blocks(book, _POOLING, others, findings, data)
-    fit_blocks = _add_blocks(book, _COPAS, fits, findings, data)
-    blocks |= fit_blocks | _add_blocks(book, _REGISTRY, registered, findings, data)
-    if fits:
-        add_solver(book, book.sheet("Audit Solver", widths=_WIDTHS[:13]), fit_blocks, data.studies)
+    chosen = {
+        _POOLING: chosen_others(_sums(findings)),
+        _STRESS: chosen_others(findings.of(*STRESS)),
+        _INFLUENCE: chosen_others(findings.of(INFLUENCE)),
+        _AVERAGE: chosen_others(findings.of(AVERAGE)),
+        _COPAS: chosen_fits(findings),
+        _REGISTRY: chosen_fits(findings, "COPAS_REGISTRY"),
+    }
+    _list_studies(findings, data, [analysis for analyses in chosen.values() for analysis in analyses])
+    blocks: dict[Analysis, Block] = {}
+    for topic, analyses in chosen.items():
+        blocks |= _add_blocks(book, topic, analyses, findings, data)
+    if fits := {fit: blocks[fit] for fit in chosen[_COPAS]}:
+        add_solver(book, book.sheet("Audit Solver", widths=_WIDTHS[:13]), fits, data.studies)
     audit = _Audit(findings, blocks, data, call_sheets.CallSheets(calls, values, findings, data))
     audit.calls.fill(audit.blocks)
     _add_summary(summary, audit, source_name, [sheet.name for sheet in book.sheets[first + 1 :]])
@@ -116,8 +144,8 @@ def _sums(findings: Findings) -> list[Analysis]:
     """Without selection, the moment approximation has no regression to rebuild."""
     return [
         analysis
-        for analysis in findings.analyses
-        if analysis.function in _LEAST_SQUARES and getattr(analysis.result, "unpublished", 1) > 0
+        for analysis in findings.of("META_POOL", "EGGER_P", "PETPEESE_ADJ", "COPAS_MOMENT")
+        if getattr(analysis.result, "unpublished", 1) > 0
     ]
 
 
@@ -190,12 +218,14 @@ def _add_summary(sheet: Sheet, audit: _Audit, source_name: str, others: Sequence
 def _add_checks(sheet: Sheet, row: int, audit: _Audit) -> None:
     rows: list[tuple[str, list[Content]]] = []
     if audit.calls.checked:
-        what = f"{audit.calls.checked:,} recorded values against the rebuilt ones"
+        what = f"{audit.calls.checked - audit.calls.copies:,} recorded values against the rebuilt ones"
+        if audit.calls.copies:
+            what += f", and {audit.calls.copies:,} of an average against pubbias's own"
         rows.append(("internal:'Audit values'!A1", ["Values", None, what, None, audit.calls.all_pass()]))
     for analysis, block in audit.blocks.items():
         about = (
             audit.data.names[analysis.studies],
-            describe(analysis),
+            describe(analysis) if block.rebuilds else f"Only the priors and bounds of: {describe(analysis)}",
             places(audit.findings.calls, analysis.calls),
         )
         rows.append((block.link, [block.name, *about, Formula(block.outside("{verdict}"))]))
@@ -213,11 +243,10 @@ def _add_checks(sheet: Sheet, row: int, audit: _Audit) -> None:
         make_room(sheet, position)
     passed = f'COUNTIF(E{row + 2}:E{row + 1 + len(rows)},"{OK}")'
     failed = f'({len(rows)}-{passed})&" of the {len(rows)} checks below failed."'
-    sheet.put(
-        "A4:D4",
-        Formula(f'IF(E4="{OK}","Everything that is rebuilt here agrees with pubbias.",{failed})'),
-        style.RESULT,
-    )
+    agrees = "Everything that is rebuilt here agrees with pubbias."
+    if audit.findings.of(AVERAGE):
+        agrees += " The Copas average is not rebuilt."
+    sheet.put("A4:D4", Formula(f'IF(E4="{OK}","{agrees}",{failed})'), style.RESULT)
     sheet.put("E4", verdict(f"{passed}={len(rows)}"), style.RESULT | style.CENTRE, name="audit_verdict")
     sheet.heights[4] = 24
     colour_checks(sheet, "E", row + 1 + len(rows))
@@ -236,8 +265,14 @@ def _omissions(audit: _Audit) -> Iterator[str]:
         "studies were extracted rightly, or that a degree of selection is plausible: adjusted effects are "
         "scenarios."
     )
-    fits = [analysis for analysis in findings.analyses if analysis.function == COPAS]
-    if fits:
+    if averages := findings.of(AVERAGE):
+        where = places(findings.calls, (call for analysis in averages for call in analysis.calls))
+        yield (
+            f"The Copas average over scenarios, at {where}, is an integral that these formulas cannot redo. "
+            "They check its priors and bounds, and that the recorded values are pubbias's. The R script that "
+            "'pubbias freeze' writes computes it afresh."
+        )
+    if fits := findings.of(COPAS):
         yield (
             "A Copas fit's limits, standard error and p-values each need further maximisations, and so "
             "does the search that picks an automatic or a tipping scenario. They are not rebuilt. Audit "
@@ -245,11 +280,14 @@ def _omissions(audit: _Audit) -> Iterator[str]:
         )
     for analyses, what, count, rows in (
         (fits, "Copas fits", MAX_FITS, MAX_FIT_ROWS),
+        (findings.of("COPAS_REGISTRY"), "registry fits", MAX_FITS, MAX_FIT_ROWS),
+        (averages, "Copas averages", MAX_OTHERS, MAX_OTHER_ROWS),
+        (findings.of(*STRESS), "stress tests", MAX_OTHERS, MAX_OTHER_ROWS),
         (
-            [one for one in findings.analyses if one.function == "COPAS_REGISTRY"],
-            "registry fits",
-            MAX_FITS,
-            MAX_FIT_ROWS,
+            findings.of(INFLUENCE),
+            f"influence analyses (up to {MAX_INFLUENCE_STUDIES} studies each)",
+            MAX_OTHERS,
+            MAX_OTHER_ROWS,
         ),
         (_sums(findings), "poolings and regressions", MAX_OTHERS, MAX_OTHER_ROWS),
     ):
