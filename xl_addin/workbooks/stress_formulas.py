@@ -29,7 +29,9 @@ class Pooled:
     def with_bound(self, count: str, sign: str) -> str:
         """Return the bound's estimate. `sign` is 1 where higher results are favoured, and else −1."""
         total = f"({self.k}+{count})"
-        bias = f"{total}/{self.k}*NORM.S.DIST(NORM.S.INV(MIN({self.k},{count})/{total}),FALSE)"
+        # MIN would give one value for an array of counts.
+        fewer = f"IF({count}<{self.k},{count},{self.k})"
+        bias = f"{total}/{self.k}*NORM.S.DIST(NORM.S.INV({fewer}/{total}),FALSE)"
         return f"({self.estimate}-IF({count}=0,0,{sign}*{self.mean_spread}*{bias}))"
 
     def shift_to_reach(self, target: str, sign: str) -> str:

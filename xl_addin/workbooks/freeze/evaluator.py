@@ -64,6 +64,8 @@ class Caveats:
     volatile: bool = False
     other_engine: bool = False
     intersection: bool = False
+    called: set[str] = field(default_factory=set)
+    """The add-in's functions, also those inside names."""
 
 
 class Evaluator:
@@ -194,6 +196,7 @@ class Evaluator:
 
     def _call(self, node: Node, context: Context) -> Value:
         if function := self.addin.function(node):
+            self.caveats.called.add(function)
             result: Any = self.outcomes.of(function, self.arguments(node.children, context)).shown
             return result
         function, parts = node.function, node.children

@@ -35,6 +35,8 @@ class Freezer:
         self.precedents = Precedents(evaluator)
         self.calls: list[RecordedCall] = []
         self.problems: list[str] = []
+        self.differing: set[str] = set()
+        """The add-in's functions in formulas whose saved values are out of date."""
         self.unchecked: list[str] = []
         self.edits: dict[Formula, Edit] = {}
         self.rewritten: dict[Reader, Rewriter] = {}
@@ -117,8 +119,10 @@ class Freezer:
         except InputError as error:
             self.problems.append(f"{place}: {error}")
 
-    def _rewritten(self, place: str, context: Context, *, fixed: bool) -> tuple[Rewriter, str]:
-        rewriter = Rewriter(self.evaluator, self.guards, place, context, fixed=fixed)
+    def _rewritten(
+        self, place: str, context: Context, *, fixed: bool, in_rule: bool = False
+    ) -> tuple[Rewriter, str]:
+        rewriter = Rewriter(self.evaluator, self.guards, place, context, fixed=fixed, in_rule=in_rule)
         text = rewriter.rewrite()
         self.calls += rewriter.calls.values()
         for node, (_, inside) in rewriter.fits.items():
@@ -157,6 +161,7 @@ class Freezer:
         elif difference := saved_difference(self.evaluator, formula, result, FITTED):
             advice = " If it still differs, give the call a cell of its own." if caveats.other_engine else ""
             self.problems.append(f"{difference}. {RECALCULATE}{advice}")
+            self.differing.update(caveats.called)
         else:
             self.evaluator.outcomes.keep_digits(saved_digits(self.evaluator, formula, result))
         return None if result is None else replace(caveats)
@@ -197,7 +202,8 @@ class Freezer:
             if not self._concerns(formula := decode(old.content)):
                 continue
             context = Context(formula, areas[0].first, array=True)
-            rewriter, text = self._rewritten(place, context, fixed=len(areas) == 1 and areas[0].is_cell)
+            fixed = len(areas) == 1 and areas[0].is_cell
+            rewriter, text = self._rewritten(place, context, fixed=fixed, in_rule=True)
             # This kind of rule may refer to another sheet only through a name.
             for fit, _ in rewriter.fits.values():
                 self.guards.sheet.names[name := f"pubbias_result_{fit.number + 1}"] = fit.formula

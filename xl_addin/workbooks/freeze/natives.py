@@ -4,45 +4,31 @@ Each mirrors `pubbias_core.economics`, down to the order in which faults are rep
 are used, never AND, OR or MIN, so that an array in any argument gives an array of results.
 """
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from typing import ClassVar
 
-from pubbias_core.checks import fold
 from pubbias_core.economics import EVENTS, SCALES
 from pubbias_core.economics.responders import benefit_sign
 from xl_addin.functions import FUNCTIONS
 from xl_addin.functions.economics import RESPONDER_OUTPUTS
+from xl_addin.workbooks.freeze.operands import CallWriter, Operand, Step, unless
 from xl_addin.workbooks.freeze.syntax import quote
 
-# Takes a step's label and formula, and returns the formula itself or a cell that holds it.
-Step = Callable[[str, str], str]
-
 _OUTPUTS = (*(output.name for output in RESPONDER_OUTPUTS.members), "table")
-_WORDS = {"scale": SCALES, "event": EVENTS, "output": _OUTPUTS}
 _UNUSABLE = "An input is missing or out of range."
-
-
-@dataclass(frozen=True)
-class Operand:
-    text: str = '""'
-    """Safe beside any operator."""
-    literal: float | str | None = ""
-    """Its value if it is typed into the formula; otherwise None."""
 
 
 def native_formula(function: str, operands: Iterable[Operand], step: Step) -> str:
     """Return a formula that gives what the call gives, whatever its arguments come to hold."""
-    given = list(operands)
-    declared = FUNCTIONS[function].arguments
-    given += [Operand()] * (len(declared) - len(given))
-    arguments = {argument.name: operand for argument, operand in zip(declared, given, strict=True)}
-    return NATIVE[function](_Writer(arguments, step))
+    return NATIVE[function](_Writer(FUNCTIONS[function].arguments, operands, step))
 
 
-class _Writer:
-    def __init__(self, arguments: Mapping[str, Operand], step: Step) -> None:
-        self.arguments, self.step = arguments, step
-        self.baseline = arguments["baseline_risk"].text
+class _Writer(CallWriter):
+    words: ClassVar = {"scale": SCALES, "event": EVENTS, "output": _OUTPUTS}
+
+    @property
+    def baseline(self) -> str:
+        return self.arguments["baseline_risk"].text
 
     def treated_risk(self) -> str:
         return self._if_readable(self._by_scale(self._risk), self._bad_baseline())
@@ -55,7 +41,7 @@ class _Writer:
             formula = self._if_readable(self._output(output, gain, sign), self._bad_baseline())
             return f"IFERROR({formula},{quote(_UNUSABLE)})" if output == "notes" else formula
 
-        return self._choose("output", checked, "cost_per_responder", checked(""))
+        return self.choose("output", checked, "cost_per_responder", checked(""))
 
     def _output(self, output: str, gain: str, sign: str) -> str:
         cost = self.arguments["incremental_cost"].text
@@ -95,7 +81,7 @@ class _Writer:
             else:
                 ratio = ratios.get(scale) or f"LN({ratios[scale.removeprefix('log')]})"
                 formula = f"IF(({r}*(1-{r})>0)*({b}*(1-{b})>0),{ratio},NA())"
-            return _unless([*self._bad_baseline(), f"({price}*1<=0)"], formula)
+            return unless([*self._bad_baseline(), f"({price}*1<=0)"], formula)
 
         return self._if_readable(self._by_scale(effect), [])
 
@@ -131,53 +117,34 @@ class _Writer:
     def _if_in_range(self, scale: str, formula: str) -> str:
         b, effect = self.baseline, self.arguments["effect"].text
         if scale.endswith("RR"):
-            formula = _unless([f"({b}*{self._ratio(scale)}>1+1E-15)"], formula)
+            formula = unless([f"({b}*{self._ratio(scale)}>1+1E-15)"], formula)
         if scale == "RD":
-            return _unless([f"({b}+{effect}<-1E-15)", f"({b}+{effect}>1+1E-15)"], formula)
+            return unless([f"({b}+{effect}<-1E-15)", f"({b}+{effect}>1+1E-15)"], formula)
         if scale.startswith("log"):
-            return _unless([f"(ABS({effect})>=700)"], formula)
-        return _unless([f"({effect}*1<1E-304)", f"({effect}*1>1E+304)"], formula)
+            return unless([f"(ABS({effect})>=700)"], formula)
+        return unless([f"({effect}*1<1E-304)", f"({effect}*1>1E+304)"], formula)
 
     def _sign(self) -> str:
-        sign = self._choose("event", lambda event: str(benefit_sign(event)), "good")
+        sign = self.choose("event", lambda event: str(benefit_sign(event)), "good")
         return sign if sign in ("1", "-1") else self.step("1 if the event is good, -1 if bad", sign)
 
     def _by_scale(self, formula: Callable[[str], str]) -> str:
-        return self._choose("scale", formula)
-
-    def _choose(
-        self, name: str, formula: Callable[[str], str], default: str = "", other: str = "#VALUE!"
-    ) -> str:
-        """Return the formula for the word in an argument, or one that chooses among them all."""
-        if (word := self._known_word(name)) is not None and (word or default):
-            return formula(word or default)
-        text = self.arguments[name].text
-        folded = self.step(f"{name} without spaces", f'SUBSTITUTE(SUBSTITUTE({text}," ",""),"_","")')
-        for word in reversed(_WORDS[name]):
-            other = f"IF({folded}={quote(word.replace('_', ''))},{formula(word)},{other})"
-        # An error takes the default's branch, where it is reported in its turn.
-        return f'IF(IFERROR(TRIM({text})="",TRUE),{formula(default)},{other})' if default else other
-
-    def _known_word(self, name: str) -> str | None:
-        """Return the option that is typed into the formula; empty text if none is typed."""
-        if not isinstance(literal := self.arguments[name].literal, str):
-            return None
-        return next((word for word in ("", *_WORDS[name]) if fold(word) == fold(literal)), None)
+        return self.choose("scale", formula)
 
     def _if_readable(self, formula: str, faults: list[str]) -> str:
         """Give the error for the first argument of the wrong kind. Unlike in arithmetic, a blank is not 0."""
         for name, operand in reversed(list(self.arguments.items())):
             text = operand.text
-            if name not in _WORDS:
+            if name not in self.words:
                 faults = faults if isinstance(operand.literal, float) else [f'0*VALUE({text}&"")', *faults]
-            elif name == "scale" and not self._known_word(name):
+            elif name == "scale" and not self.known_word(name):
                 formula, faults = (
-                    f'IF(ISTEXT({text})*(TRIM({text})<>""),{_unless(faults, formula)},#VALUE!)',
+                    f'IF(ISTEXT({text})*(TRIM({text})<>""),{unless(faults, formula)},#VALUE!)',
                     [],
                 )
-            elif self._known_word(name) is None:
-                formula, faults = f'IF(ISTEXT({text})+({text}=""),{_unless(faults, formula)},#VALUE!)', []
-        return _unless(faults, formula)
+            elif self.known_word(name) is None:
+                formula, faults = f'IF(ISTEXT({text})+({text}=""),{unless(faults, formula)},#VALUE!)', []
+        return unless(faults, formula)
 
     def _bad_baseline(self) -> list[str]:
         literal = self.arguments["baseline_risk"].literal
@@ -186,11 +153,6 @@ class _Writer:
             if isinstance(literal, float) and 0 <= literal <= 1
             else [f"({self.baseline}*(1-{self.baseline})<0)"]
         )
-
-
-def _unless(faults: list[str], formula: str) -> str:
-    """An error among the faults is handed on; one that holds gives #NUM!."""
-    return f"IF({'+'.join(faults)},#NUM!,{formula})" if faults else formula
 
 
 NATIVE: dict[str, Callable[[_Writer], str]] = {

@@ -1,7 +1,9 @@
 """Rewriting one formula so that it no longer calls the add-in."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,10 +12,12 @@ from pubbias_core.checks import fold
 from pubbias_core.errors import InputError
 from xl_addin.cells.coercion import parse_number
 from xl_addin.functions import FUNCTIONS
+from xl_addin.workbooks.freeze import stress
 from xl_addin.workbooks.freeze.addresses import ROWS, Area, quote_sheet
 from xl_addin.workbooks.freeze.evaluator import VOLATILE, Context, Evaluator, height_of, literal
 from xl_addin.workbooks.freeze.guards import Fit, Guards, Input
-from xl_addin.workbooks.freeze.natives import NATIVE, Operand, native_formula
+from xl_addin.workbooks.freeze.natives import NATIVE, native_formula
+from xl_addin.workbooks.freeze.operands import Operand
 from xl_addin.workbooks.freeze.outcomes import Outcome
 from xl_addin.workbooks.freeze.record_sheet import VALUES
 from xl_addin.workbooks.freeze.scalars import PLAIN_NUMBER, as_grid
@@ -36,20 +40,32 @@ from xl_addin.workbooks.records import RecordedCall, Replacement
 _SPARE = "IF(" + " " * 120 + "{})"
 
 
-class _TooLongError(Exception):
-    """Nested native formulas multiply in length, so the attempt stops as soon as one is too long."""
+class _NeedsStepsError(Exception):
+    """Stops the attempt to write native formulas in place: one is too long already, or iterates."""
 
 
 class Rewriter:
     """A fit becomes a reference to the record sheet, and an economic function a formula in its place.
 
+    A stress test is both: a formula over the stored pooled result.
+
     Text for the record sheet is "moved": its references are spelled so that they mean the same there.
     """
 
     def __init__(
-        self, evaluator: Evaluator, guards: Guards, place: str, context: Context, *, fixed: bool
+        self,
+        evaluator: Evaluator,
+        guards: Guards,
+        place: str,
+        context: Context,
+        *,
+        fixed: bool,
+        in_rule: bool,
     ) -> None:
-        """`fixed` says that the formula has one position; a name or a rule serves many cells."""
+        """`fixed` says that the formula has one position; a name or a rule serves many cells.
+
+        `in_rule` says that it cannot refer to the record sheet, except to a stored result by name.
+        """
         self.evaluator, self.guards, self.place, self.context, self.fixed = (
             evaluator,
             guards,
@@ -65,11 +81,12 @@ class Rewriter:
         self.same_words = True
         """False if the native formula words an error's reason differently."""
         self.steps: dict[tuple[Node, str], str] = {}
-        self._stepwise = False
+        self._studies: dict[Node, Node] = {}
+        self._stepwise, self._in_rule = False, in_rule
 
     def rewrite(self) -> str:
         """Write the native formulas in place if they fit, and otherwise step by step on the record sheet."""
-        with suppress(_TooLongError):
+        with suppress(_NeedsStepsError):
             text = self._render(self.context.tree, self.context, moved=False)
             if fits_in_a_cell(_SPARE.format(text)):
                 return text
@@ -83,11 +100,11 @@ class Rewriter:
             if len(node.children) > len(FUNCTIONS[function].arguments):
                 raise InputError(f"{function} has too many arguments.")
             context = replace(context, array=True)
-            return (
-                self._native(function, node, context, moved)
-                if function in NATIVE
-                else self._fit(function, node, context)
-            )
+            if function in NATIVE:
+                return self._native(function, node, context, moved)
+            if self._is_live_stress(function, node, context):
+                return self._stress(function, node, context, moved)
+            return self._fit(function, node, context)
         if node.function == "ANCHORARRAY" and (area := self._frozen_spill(node, context)):
             return area.reference
         if moved and (text := self._moved(node, context)) is not None:
@@ -100,47 +117,76 @@ class Rewriter:
 
     def _fit(self, function: str, node: Node, context: Context) -> str:
         if node not in self.fits:
-            ranges = [self.evaluator.evaluate(part, context) for part in node.children]
-            values = self.evaluator.trimmed(ranges)
-            outcome = self.evaluator.outcomes.of(function, values)
+            outcome = self.evaluator.outcomes.of(function, self.evaluator.arguments(node.children, context))
             recorded = self._record(node, context, outcome, "guarded value")
-            inputs = []
-            for position, part in enumerate(node.children):
-                whole = ranges[position]
-                inputs.append(
-                    Input(
-                        FUNCTIONS[function].arguments[position],
-                        recorded.argument_texts[position],
-                        values[position],
-                        _atomic(part, self._render(part, context, moved=True)),
-                        constant=not any(piece.kind in ("reference", "call") for piece in part.walk()),
-                        height=height_of(whole),
-                        is_range=isinstance(whole, Area),
-                    )
-                )
-            fit = self.guards.fit(function, recorded.text, inputs, outcome.shown)
-            fit.stored.places.append(self.place)
-            self.fits[node] = fit, context
+            self._store(node, context, recorded.text, outcome)
         return self.fits[node][0].formula
 
+    def _store(self, node: Node, context: Context, shown: str, outcome: Outcome) -> None:
+        """Put a result behind a guard on the node's arguments. Any further arguments are constant words."""
+        declared, inputs = FUNCTIONS[outcome.function].arguments, []
+        for argument, value, part in zip(declared, outcome.arguments, node.children, strict=False):
+            whole = self.evaluator.evaluate(part, context)
+            inputs.append(
+                Input(
+                    argument,
+                    self.addin.as_shown(context.formula, part),
+                    value,
+                    _atomic(part, self._render(part, context, moved=True)),
+                    constant=not any(piece.kind in ("reference", "call") for piece in part.walk()),
+                    height=height_of(whole),
+                    is_range=isinstance(whole, Area),
+                )
+            )
+        for argument, word in list(zip(declared, outcome.arguments, strict=False))[len(inputs) :]:
+            text = quote(str(word))
+            inputs.append(Input(argument, text, word, text, constant=True, height=1, is_range=False))
+        fit = self.guards.fit(outcome.function, shown, inputs, outcome.shown)
+        fit.stored.places.append(self.place)
+        self.fits[node] = fit, context
+
     def _native(self, function: str, node: Node, context: Context, moved: bool) -> str:
-        ranges = [self.evaluator.evaluate(part, context) for part in node.children]
-        if any(height_of(value) == ROWS for value in ranges):
-            raise InputError(f"{function} is given a whole column. Give it only the rows in use.")
-        values = [self.evaluator.contents(value) for value in ranges]
+        values = self._live_values(function, node.children, context)
         _check_native_inputs(function, values)
         self._record(node, context, self.evaluator.outcomes.of(function, values), "native formula")
-        self.needs_array |= any(self._is_array_formula(part, context) for part in node.children)
         self.same_words &= not any(isinstance(value, str) and fold(value) == "notes" for value in values)
-        names = [argument.name for argument in FUNCTIONS[function].arguments]
-        operands = [
-            self._operand(name, part, context, moved)
-            for name, part in zip(names, node.children, strict=False)
-        ]
-        if not self._stepwise:
-            return _in_place(function, native_formula(function, operands, _in_place))
-        formula = native_formula(function, operands, lambda label, formula: self._step(node, label, formula))
-        return self._step(node, function, formula)
+        step = partial(self._step, node) if self._stepwise else _in_place
+        return step(function, native_formula(function, self._operands(function, node, context, moved), step))
+
+    def _stress(self, function: str, node: Node, context: Context, moved: bool) -> str:
+        first = stress.STUDY_ARGUMENTS
+        self._live_values(function, node.children[first:], context)
+        values = self.evaluator.arguments(node.children, context)
+        recorded = self._record(node, context, self.evaluator.outcomes.of(function, values), "native formula")
+        # The guard watches a call that is cut down to its studies.
+        studies = self._studies.setdefault(node, replace(node, children=node.children[:first]))
+        if studies not in self.fits:
+            texts = (*recorded.argument_texts[:first], *map(quote, stress.POOL_OPTIONS))
+            pooled = self.evaluator.outcomes.of("META_POOL", [*values[:first], *stress.POOL_OPTIONS])
+            self._store(studies, context, f"META_POOL({','.join(texts)})", pooled)
+        operands = self._operands(function, node, context, moved, first)
+        step, cell = (partial(self._step, node),) * 2 if self._stepwise else (_in_place, _no_cell)
+        return step(function, stress.stress_formula(function, operands, self.fits[studies][0], step, cell))
+
+    def _is_live_stress(self, function: str, node: Node, context: Context) -> bool:
+        return (
+            function in stress.WRITERS
+            and not self._in_rule
+            and stress.stays_live(function, self.evaluator.arguments(node.children, context))
+        )
+
+    def _live_values(self, function: str, parts: Sequence[Node], context: Context) -> list[Scalar | Grid]:
+        ranges = [self.evaluator.evaluate(part, context) for part in parts]
+        if any(height_of(value) == ROWS for value in ranges):
+            raise InputError(f"{function} is given a whole column. Give it only the rows in use.")
+        self.needs_array |= any(self._is_array_formula(part, context) for part in parts)
+        return [self.evaluator.contents(value) for value in ranges]
+
+    def _operands(
+        self, function: str, node: Node, context: Context, moved: bool, first: int = 0
+    ) -> list[Operand]:
+        given = zip(FUNCTIONS[function].arguments[first:], node.children[first:], strict=False)
+        return [self._operand(argument.name, part, context, moved) for argument, part in given]
 
     def _operand(self, name: str, node: Node, context: Context, moved: bool) -> Operand:
         if node.kind == "skipped":
@@ -265,11 +311,12 @@ class Rewriter:
             return None
         if not isinstance(area, Area):
             return None
-        function = self.addin.function(
-            Context.of(self.book.sheet(area.sheet).formulas[area.top, area.left]).tree
-        )
+        anchor = Context.of(self.book.sheet(area.sheet).formulas[area.top, area.left])
+        function = self.addin.function(anchor.tree)
+        if not function or function in NATIVE or self._is_live_stress(function, anchor.tree, anchor):
+            return None
         relative = shift(node.children[0].text, 1, 1) != node.children[0].text
-        return area if function and function not in NATIVE and (self.fixed or not relative) else None
+        return area if self.fixed or not relative else None
 
     def _require_fixed(self, what: str) -> None:
         if not self.fixed:
@@ -281,8 +328,12 @@ class Rewriter:
 
 def _in_place(_label: str, formula: str) -> str:
     if len(formula) > MAX_LENGTH:
-        raise _TooLongError
+        raise _NeedsStepsError
     return formula
+
+
+def _no_cell(_label: str, _formula: str) -> str:
+    raise _NeedsStepsError
 
 
 def _atomic(node: Node, text: str) -> str:
