@@ -24,7 +24,7 @@ from support.studies import SET_A
 from xl_addin import call
 from xl_addin.cli import main
 from xl_addin.workbooks.addin_link import read_parts, write_parts
-from xl_addin.workbooks.freeze import verify
+from xl_addin.workbooks.freeze import figures
 
 FIXTURE = Path(__file__).parent / "data" / "format-1.xlsx"
 MODEL, RECORD = "xl/worksheets/sheet2.xml", "xl/worksheets/sheet3.xml"
@@ -135,17 +135,14 @@ def test_an_input_computed_from_edited_data_is_named_though_nothing_was_recalcul
     assert "Model!A3: an input is out of date. Model!A2 was saved as 0.4" in output
 
 
-def test_a_later_release_may_reword_notes_add_outputs_and_differ_in_the_last_digits(monkeypatch):
-    call = verify.call
-
+def test_a_later_release_may_add_outputs_and_differ_in_the_last_digits(monkeypatch):
     def later(function, *arguments):
         result = call(function, *arguments)
         if isinstance(result, list):
             return [["new", 1.0], *result]
-        return "Reworded." if isinstance(result, str) else result * (1 + 1e-8)
+        return result if isinstance(result, str) else result * (1 + 1e-8)
 
-    monkeypatch.setattr(verify, "call", later)
-    monkeypatch.setattr(verify, "__version__", "9.0")
+    monkeypatch.setattr(figures, "call", later)
     assert run(FIXTURE)[0] == 0
 
 

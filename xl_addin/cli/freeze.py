@@ -29,14 +29,16 @@ def freeze(model: Path, output: Path | None, current_scenario: bool) -> None:
 
 @click.command()
 @click.argument("copy", type=_FILE)
-def verify(copy: Path) -> None:
+@click.option("--all", "in_full", is_flag=True, help="List every changed figure of a table or of draws.")
+def verify(copy: Path, in_full: bool) -> None:
     """Recompute every frozen result in a reviewer's copy.
 
-    Exits 1, naming the cell, if a result, an input or a frozen formula differs from its record.
+    Exits 1, naming the cell, if a result, an input or a frozen formula differs from its record. In a copy
+    from an earlier release, a figure whose method has changed is listed as superseded, which is no mismatch.
     """
     from xl_addin.workbooks.freeze import verify_workbook
 
     verdict = verify_workbook(copy)
-    click.echo(verdict.summary)
+    click.echo(verdict.report(in_full=in_full))
     if verdict.mismatches:
         raise SystemExit(1)

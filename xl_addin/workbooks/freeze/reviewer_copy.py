@@ -1,6 +1,7 @@
 """Making the reviewer's copy: refusing a model that would change its meaning, and writing the files."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from xl_addin.workbooks.addin_link import write_parts
 from xl_addin.workbooks.audit import review_files
 from xl_addin.workbooks.freeze import stored
 from xl_addin.workbooks.freeze.addin_calls import AddinCalls
+from xl_addin.workbooks.freeze.addresses import Area
 from xl_addin.workbooks.freeze.drafts import edited_draft, stamped
 from xl_addin.workbooks.freeze.evaluator import Evaluator
 from xl_addin.workbooks.freeze.freezer import RECALCULATE, Freezer
@@ -18,11 +20,15 @@ from xl_addin.workbooks.freeze.links import remove_links
 from xl_addin.workbooks.freeze.macros import Macros
 from xl_addin.workbooks.freeze.precedents import Precedents
 from xl_addin.workbooks.freeze.record_sheet import FLAG, VALUES, RecordSheet
+from xl_addin.workbooks.freeze.releases import RELEASES
 from xl_addin.workbooks.freeze.sheet import Formula
+from xl_addin.workbooks.freeze.superseded import upgrade_advice
+from xl_addin.workbooks.freeze.syntax import UnreadableError
 from xl_addin.workbooks.freeze.wording import counted, first_few, listed, some_formulas
 from xl_addin.workbooks.freeze.workbook import Workbook, opened
 from xl_addin.workbooks.records import RecordedCall
 from xl_addin.workbooks.saving import save
+from xl_addin.workbooks.stamp import FORMAT_NAME
 
 _INTRODUCTION = (
     "Fitted results are held below. Each shows #N/A in the model while an input differs from its record.",
@@ -64,7 +70,7 @@ def freeze_workbook(model: Path, output: Path, *, current_scenario: bool = False
             raise InputError(
                 f"the copy must also end in {model.suffix}, or Excel will not open it; got {output.name}."
             )
-        calls, notices = _freeze(book, model.name, current_scenario)
+        calls, notices = _freeze(book, model, current_scenario)
     review = review_files(calls, model.name)
     draft = output.with_name(f"{output.stem}-draft.md")
     kept = edited_draft(draft)
@@ -79,17 +85,19 @@ def freeze_workbook(model: Path, output: Path, *, current_scenario: bool = False
     return Frozen(tuple(files), tuple(calls), tuple(notices))
 
 
-def _freeze(book: Workbook, source: str, current_scenario: bool) -> tuple[list[RecordedCall], list[str]]:
+def _freeze(book: Workbook, model: Path, current_scenario: bool) -> tuple[list[RecordedCall], list[str]]:
     if (None, stored.NAME) in book.names:
         raise InputError("this is already a reviewer's copy. Freeze the model that it was made from.")
     if book.calculation.get("fullPrecision") in ("0", "false"):
         raise InputError(
             '"Set precision as displayed" rounds every result. Turn it off, recalculate and save.'
         )
-    macros = Macros(book.package)
+    source, macros = model.name, Macros(book.package)
     addin = AddinCalls(book, macros.functions)
     sheet, record = RecordSheet(book), stored.Record(stored.FORMAT, __version__, source)
     freezer = Freezer(Evaluator(book, addin), Guards(sheet, record))
+    if freezer.cells:
+        _refuse_outdated_template(book, model)
     sheet.take_rows(1, sheet.name, f"Reviewer's copy of {source}, made with pubbias {__version__}.")
     for sentence in _INTRODUCTION:
         sheet.take_rows(1, "", sentence)
@@ -103,7 +111,12 @@ def _freeze(book: Workbook, source: str, current_scenario: bool) -> tuple[list[R
     if not problems:
         freezer.guard_dependents()
     if problems := problems or freezer.problems:
-        raise InputError(f"cannot be frozen, so nothing was written.\n{listed(problems)}")
+        lines = (
+            "cannot be frozen, so nothing was written.",
+            listed(problems),
+            *upgrade_advice(freezer.differing),
+        )
+        raise InputError("\n".join(lines))
     if not freezer.calls and not addin.links:
         raise InputError("there is no call to the add-in, so a reviewer can use this workbook as it is.")
     notices = _notices(freezer)
@@ -116,6 +129,21 @@ def _freeze(book: Workbook, source: str, current_scenario: bool) -> tuple[list[R
         book.package.remove(part)
     remove_links(book, addin.links)
     return freezer.calls, notices
+
+
+def _refuse_outdated_template(book: Workbook, model: Path) -> None:
+    """Recalculating would not help: it would put the new defaults' results under the old labels."""
+    name, stamp = book.names.get((None, FORMAT_NAME)), None
+    with suppress(UnreadableError):
+        if name and isinstance(cell := book.resolve(name.formula, None), Area):
+            stamp = book.sheet(cell.sheet).value(cell.top, cell.left)
+    for release in RELEASES:
+        if stamp in release.templates:
+            raise InputError(
+                f"this workbook was laid out before pubbias {release.version}, whose defaults differ, so its "
+                "labels no longer describe what its formulas give. Refit it, copy over any sheets of your "
+                f'own, and freeze the new workbook:\npubbias report "{model}" --live -o refitted.xlsx'
+            )
 
 
 def _input_problems(precedents: Precedents, current_scenario: bool) -> list[str]:

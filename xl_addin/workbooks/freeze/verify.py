@@ -1,29 +1,41 @@
 """Checking a reviewer's copy: its data against the record, and the record against a fresh calculation."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from pubbias_core import __version__
-from pubbias_core.checks import fold
-from xl_addin import call
-from xl_addin.cells.values import as_in_excel
+from xl_addin.functions import FUNCTIONS
 from xl_addin.workbooks.freeze import stored
 from xl_addin.workbooks.freeze.addin_calls import AddinCalls
 from xl_addin.workbooks.freeze.addresses import Area
 from xl_addin.workbooks.freeze.agreement import FITTED, STORED, describe, saved_difference
 from xl_addin.workbooks.freeze.evaluator import Context, Evaluator, Value
+from xl_addin.workbooks.freeze.figures import Call
 from xl_addin.workbooks.freeze.macros import Macros
 from xl_addin.workbooks.freeze.precedents import Precedents
-from xl_addin.workbooks.freeze.record_sheet import FLAG
+from xl_addin.workbooks.freeze.record_sheet import FLAG, VALUES
+from xl_addin.workbooks.freeze.releases import numbered
 from xl_addin.workbooks.freeze.scalars import as_grid
-from xl_addin.workbooks.freeze.sheet import Formula, Grid, Scalar
+from xl_addin.workbooks.freeze.sheet import Formula, Grid
 from xl_addin.workbooks.freeze.snapshot import Snapshot, is_row, snapshot, tolerance, upright
+from xl_addin.workbooks.freeze.superseded import Change, listing, recompute
 from xl_addin.workbooks.freeze.syntax import UnreadableError
 from xl_addin.workbooks.freeze.wording import counted, first_few, listed
 from xl_addin.workbooks.freeze.workbook import Workbook, opened
+
+_SUPERSEDED = (
+    "Superseded: the method behind these figures has changed, so they cannot be confirmed from the data. "
+    "Each is set beside the present method's figure under the same assumptions. "
+    "This copy still calculates with the earlier ones."
+)
+_BY_OLD_DEFAULT = (
+    "Defaults have changed. These figures follow from the data under the earlier ones, "
+    "but the same formulas now give other answers."
+)
 
 
 @dataclass(frozen=True)
@@ -31,25 +43,46 @@ class Verdict:
     record: stored.Record
     mismatches: tuple[str, ...]
     """Each names its cell."""
+    superseded: tuple[Change, ...] = ()
+    """Figures whose method has changed since the copy was frozen. They are no mismatches."""
+    by_old_default: tuple[Change, ...] = ()
 
     @property
     def summary(self) -> str:
+        return self.report()
+
+    def report(self, *, in_full: bool = False) -> str:
+        """`in_full` lists every changed figure of a table, not only the one that is furthest off."""
         record = self.record
-        origin = f"Frozen from {record.source} by pubbias {record.version}; checked by pubbias {__version__}."
+        lines = [
+            f"Frozen from {record.source} by pubbias {record.version}; checked by pubbias {__version__}."
+        ]
         if self.mismatches:
-            return f"{origin}\nThe copy does not verify.\n{listed(self.mismatches, 100)}"
+            lines += "The copy does not verify.", listed(self.mismatches, 100)
+            if numbered(record.version) > numbered(__version__):
+                lines.append("A later release may use other methods. Upgrade pubbias, and verify again.")
+            return "\n".join(lines)
         results, formulas = (
             counted(len(record.results), "fitted result"),
             counted(len(record.formulas), "formula"),
         )
-        return f"{origin}\nVerified: {results} recomputed, and {formulas} and all inputs as recorded."
+        lines.append(f"Verified: {results} recomputed, and {formulas} and all inputs as recorded.")
+        if count := len({change.figure.call for change in self.superseded}):
+            lines.append(f"Figures in {count:,} of the results are superseded, and not confirmed: see below.")
+        for heading, changes in ((_BY_OLD_DEFAULT, self.by_old_default), (_SUPERSEDED, self.superseded)):
+            if changes:
+                lines += "", heading, *listing(changes, in_full=in_full)
+        return "\n".join(lines)
 
 
 def verify_workbook(path: Path) -> Verdict:
     """Recompute every frozen result of a reviewer's copy, and look for edits."""
     with opened(path) as book:
         verifier = _Verifier(book)
-        return Verdict(verifier.record, tuple(verifier.mismatches()))
+        mismatches = tuple(verifier.mismatches())
+        return Verdict(
+            verifier.record, mismatches, tuple(verifier.superseded), tuple(verifier.by_old_default)
+        )
 
 
 class _Verifier:
@@ -59,6 +92,8 @@ class _Verifier:
         self.sheet = book.sheet(title)
         self.evaluator = Evaluator(book, AddinCalls(book, Macros(book.package).functions))
         self.precedents = Precedents(self.evaluator)
+        self.superseded: list[Change] = []
+        self.by_old_default: list[Change] = []
         # The guards are checked here in Python, so formulas are calculated as if they all held.
         for position, formula in self.sheet.formulas.items():
             if position[1] == FLAG:
@@ -71,6 +106,8 @@ class _Verifier:
         found += [line for result in self.record.results for line in self._result_mismatches(result)]
         for entry in self.record.formulas:
             found += self._formula_mismatches(entry, check_value=inputs_stand)
+        if inputs_stand:
+            found += self._step_mismatches()
         if stored.sheet_fingerprint(self.sheet.formulas.values(), self.sheet.name) != self.record.fingerprint:
             found.append(f"Formulas on the sheet {self.sheet.name} were edited, or refer to deleted cells.")
         return found
@@ -111,20 +148,32 @@ class _Verifier:
         yield from self._edited_cells(result.cells, recorded, places)
         if result.function == "PUBBIAS_VERSION":
             return
-        arguments = [self.record.arguments[index].value for index in result.arguments]
-        outcome: Any = as_in_excel(call(result.function, *arguments))
-        fresh, other_release = as_grid(outcome), self.record.version != __version__
-        if other_release:
-            labelled = any(isinstance(value, str) and fold(value) == "table" for value in arguments)
-            fresh = _as_then(fresh, recorded, labelled=labelled)
-        if list(map(len, fresh)) != list(map(len, recorded)):
-            yield f"{places}: the result now has another size, {len(fresh)} by {len(fresh[0])} cells."
+        if result.function not in FUNCTIONS:
+            yield f"{places}: pubbias {__version__} has no function {result.function}."
             return
-        for old, new in zip(_flat(recorded), _flat(fresh), strict=True):
-            reworded = other_release and isinstance(old, str) and isinstance(new, str)
-            if not reworded and not FITTED.accepts(old, new):
-                yield f"{places}: it was frozen as {describe(old)}, but recomputes as {describe(new)}."
-                return
+        written = Call.of(result.function, [self.record.arguments[index].value for index in result.arguments])
+        found = recompute(written, result.value, self.record.version, places)
+        self.superseded += found.superseded
+        self.by_old_default += found.by_old_default
+        for figure in found.mismatches[:1]:
+            old, new = describe(figure.old), describe(figure.new)
+            yield f"{places}: it was frozen as {old}, but recomputes as {new}."
+
+    def _step_mismatches(self) -> Iterator[str]:
+        """A frozen formula is checked against the saved values of its steps, so those are checked too."""
+        pointers = {entry.pointer for entry in self.record.formulas}
+        for (row, column), formula in self.sheet.formulas.items():
+            if (
+                column != VALUES
+                or formula.area.address() in pointers
+                or self.sheet.value(row, column) is None
+            ):
+                continue
+            with suppress(UnreadableError):
+                result = self.evaluator.result(Context.of(formula))
+                difference = saved_difference(self.evaluator, formula, result, FITTED)
+                if difference and not self.evaluator.caveats.volatile:
+                    yield f"{difference}."
 
     def _edited_cells(self, address: str, recorded: Grid, places: str) -> Iterator[str]:
         area = Area.parse(self.sheet.name, address)
@@ -192,15 +241,3 @@ def _differences(
                 yield f"the input {cell} holds {describe(new)}, but was {describe(old)}"
                 if len(then.positions) != len(now.positions):
                     return
-
-
-def _as_then(fresh: Grid, recorded: Grid, *, labelled: bool) -> Grid:
-    """Leave out the outputs that a later release added to a table."""
-    if labelled:
-        rows = {row[0]: row for row in fresh}
-        fresh = [rows.get(row[0], [None] * len(row)) for row in recorded]
-    return [row[: len(recorded[0])] for row in fresh[: len(recorded)]]
-
-
-def _flat(grid: Grid) -> list[Scalar]:
-    return [cell for row in grid for cell in row]
