@@ -21,8 +21,12 @@ def test_equals_the_core_on_the_whole_corpus(tmp_path, monkeypatch):
     for name in sorted(path.stem for path in DATA.glob("corpus/*.json")):
         studies, scenarios = corpus_studies(name), corpus_reference(name)["copas"]["fixed"]
         chances = [[row[chance] for row in scenarios] for chance in ("p_small", "p_large")]
-        calls.append(recorded("COPAS_ADJ", studies.effects.tolist(), studies.std_errors.tolist(), *chances))
-        fits += CopasModel(studies).scenarios(*chances)
+        calls.append(
+            recorded(
+                "COPAS_ADJ", studies.effects.tolist(), studies.std_errors.tolist(), *chances, None, "either"
+            )
+        )
+        fits += CopasModel(studies, direction="either").scenarios(*chances)
 
     book = recalculate(audit_file(tmp_path, calls))
 

@@ -18,17 +18,32 @@ from xl_addin.workbooks.sheets import Book, calculate
 
 COUNTS = [list(map(float, row)) for row in PHENOBARBITAL_COUNTS]
 EXCEL_2016 = {
-    *("ABS", "AND", "COUNT", "COUNTIF", "IF", "IFERROR", "INDEX", "LN", "MAX", "MEDIAN", "MIN", "OR", "PI"),
+    *(
+        "ABS",
+        "AND",
+        "COUNT",
+        "COUNTIF",
+        "IF",
+        "IFERROR",
+        "INDEX",
+        "LN",
+        "MATCH",
+        "MAX",
+        "MEDIAN",
+        "MIN",
+        "OR",
+        "PI",
+    ),
     *("ROW", "SQRT", "SUM", "SUMPRODUCT", "SUMSQ"),
-    *("CHISQ.DIST.RT", "NORM.S.DIST", "NORM.S.INV", "T.DIST.2T", "T.INV.2T"),
+    *("BETA.INV", "CHISQ.DIST.RT", "NORM.S.DIST", "NORM.S.INV", "T.DIST.2T", "T.INV.2T"),
 }
 
 
 def many_calls():
     calls = [
-        recorded("COPAS_ADJ", *PHENOBARBITAL),
-        recorded("COPAS_M", *PHENOBARBITAL),
-        recorded("COPAS_DRAWS", *PHENOBARBITAL, 20.0),
+        recorded("COPAS_ADJ", *PHENOBARBITAL, "auto"),
+        recorded("COPAS_M", *PHENOBARBITAL, "auto"),
+        recorded("COPAS_DRAWS", *PHENOBARBITAL, 20.0, "auto"),
         recorded("COPAS_ADJ", *PHENOBARBITAL, [0.9, 7, 0.5], 0.95, "tau"),
         recorded("COPAS_ADJ", *PHENOBARBITAL, 0.5, 0.95, "table", "higher"),
         # From a chance of 1 in 300,000 to a u of 300, where φ(u) underflows.
@@ -49,6 +64,11 @@ def many_calls():
         recorded("EGGER_P", *PHENOBARBITAL, "table"),
         recorded("PETPEESE_ADJ", *TWELVE_TRIALS, "table"),
         recorded("PETPEESE_ADJ", *SET_A, "table", "lower"),
+        recorded("META_POOL", *PHENOBARBITAL, "DL", "quantiles"),
+        recorded("STRESS_ADJ", *TWELVE_TRIALS, 2.0, None, "table"),
+        recorded("STRESS_TIPPING", *TWELVE_TRIALS, 0.1, "bound", "table"),
+        recorded("META_INFLUENCE", *TWELVE_TRIALS, "table"),
+        recorded("COPAS_ADJ", *PHENOBARBITAL, None, None, "table"),
         recorded("HARBORD_P", COUNTS),
         recorded("COPAS_ADJ", *SET_A, 2.0),
         recorded("COST_PER_RESPONDER", -0.2, "logOR", 0.4, 1200.0, "bad", replacement="native formula"),
@@ -103,7 +123,8 @@ def test_every_call_is_listed_with_its_outcome(path):
         "OK",
         "OK",
         "Not checked",
-        *["OK"] * 17,
+        *["OK"] * 21,
+        "Not rebuilt",
         "Not checked",
         "No number",
         "Live",
@@ -135,7 +156,7 @@ def test_formulas_are_native_and_from_excel_2016(path):
     )
 
     assert set(re.findall(r"([A-Z][A-Z0-9._]*)\(", re.sub('"[^"]*"', "", formulas))) <= EXCEL_2016
-    assert not re.search(r"(?<![\w.])(NORM|T|CHISQ)\.", re.sub('"[^"]*"', "", formulas))
+    assert not re.search(r"(?<![\w.])(NORM|T|CHISQ|BETA)\.", re.sub('"[^"]*"', "", formulas))
     assert not [name for name in zipfile.ZipFile(path).namelist() if "external" in name or "vba" in name]
 
 
@@ -169,11 +190,21 @@ def test_a_point_off_the_peak_fails_the_nudges_even_with_a_matching_loglik():
         sheet.put(position, values.at(sheet.name, position))
 
 
-@pytest.mark.parametrize("function", ["COPAS_ADJ", "COPAS_M", "META_POOL", "EGGER_P", "PETPEESE_ADJ"])
-def test_a_record_with_an_altered_result_or_study_fails(function):
-    call = recorded(function, *PHENOBARBITAL)
-    effects, errors = call.arguments
-    swapped = replace(call, arguments=([effects[1], effects[0], *effects[2:]], errors))
+@pytest.mark.parametrize(
+    "asked",
+    [
+        *((name,) for name in ("COPAS_ADJ", "COPAS_M", "META_POOL", "EGGER_P", "PETPEESE_ADJ")),
+        ("COPAS_ADJ", "auto"),
+        ("COPAS_ADJ", None, None, "lower", None, 0.8),
+        ("STRESS_ADJ", 2.0, "bound"),
+        ("STRESS_TIPPING", -0.3),
+        ("META_INFLUENCE", "lowest_estimate"),
+    ],
+)
+def test_a_record_with_an_altered_result_or_study_fails(asked):
+    call = recorded(asked[0], *PHENOBARBITAL, *asked[1:])
+    effects, *others = call.arguments
+    swapped = replace(call, arguments=([effects[1], effects[0], *effects[2:]], *others))
 
     assert computed([call])[1]["audit_verdict"] == "OK"
     assert computed([replace(call, result=call.result + 1e-4)])[1]["audit_verdict"] == "FAIL"
@@ -184,7 +215,9 @@ def test_a_record_with_an_altered_result_or_study_fails(function):
 def test_checks_pass_in_any_unit(unit, shift):
     effects, errors = np.array(PHENOBARBITAL) * unit
     studies = (effects + shift).tolist(), errors.tolist()
-    calls = [recorded(name, *studies) for name in ("COPAS_TABLE", "META_POOL", "EGGER_P", "PETPEESE_ADJ")]
+    names = "COPAS_TABLE", "COPAS_ADJ", "META_POOL", "META_INFLUENCE", "EGGER_P", "PETPEESE_ADJ"
+    calls = [recorded(name, *studies) for name in names]
+    calls += [recorded("STRESS_TIPPING", *studies, shift - 0.3 * unit, "bound", None, None, None, "lower")]
 
     assert computed(calls)[1]["audit_verdict"] == "OK"
 
@@ -204,7 +237,7 @@ def test_maximising_the_solver_sheet_finds_the_fit():
     found = minimize(cost, np.ravel(values[model["adj"]]), bounds=bounds, method="TNC")
 
     assert found.x == pytest.approx([0.30503, 0, 0.53905], abs=2e-4)
-    assert calculate(book)["Audit Solver!B22"] == "As high as the reported maximum."
+    assert calculate(book)["Audit Solver!B23"] == "As high as the reported maximum."
 
 
 def test_a_registry_fit_is_rebuilt_and_can_fail(tmp_path):
@@ -218,7 +251,7 @@ def test_a_registry_fit_is_rebuilt_and_can_fail(tmp_path):
 
     book = recalculate(path)
 
-    assert [row[5:7] for row in call_rows(book)] == [("OK", "10 of 14"), ("Not checked", "0 of 1")]
+    assert [row[5:7] for row in call_rows(book)] == [("OK", "11 of 15"), ("Not checked", "0 of 1")]
     ((loglik, *_),) = labelled_rows(book, "Audit registry", "Log-likelihood")
     assert loglik == pytest.approx(dict(calls[0].result)["loglik"], abs=1e-9)
     assert any(str(text).startswith("1 of the 2 registry fits") for text in book.all().values())
@@ -226,6 +259,33 @@ def test_a_registry_fit_is_rebuilt_and_can_fail(tmp_path):
         recalculate(path, {place_of(path, "Audit registry", "unpublished 1", "D"): 45})["audit_verdict"]
         == "FAIL"
     )
+
+
+def test_the_thresholds_of_the_limits_allow_for_few_studies(tmp_path):
+    """From R: n * log(1 + qt(0.975, df)^2 / df), at (4.5, 3.5) and (9, 7)."""
+    sizes = [row[1] + row[3] for row in COUNTS]
+    calls = [
+        recorded("COPAS_ADJ", *PHENOBARBITAL, 0.5),
+        recorded("COPAS_REGISTRY", *PHENOBARBITAL, sizes, [40, 56, 70, 90, 120, 160]),
+    ]
+
+    book = recalculate(audit_file(tmp_path, calls))
+
+    for sheet, label, expected in (
+        ("Audit Copas", "Twice the drop at a 95% limit", 5.598370),
+        ("Audit Solver", "At a 95% limit it should be", 5.598370),
+        ("Audit registry", "Twice the drop at a 95% limit", 5.283969),
+    ):
+        assert labelled_rows(book, sheet, label)[0][0] == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_table_takes_the_new_therapys_side_in_every_row():
+    """The estimate is below 0, but with a good event it is higher results that favour the new therapy."""
+    book, values = computed([recorded("BIAS_SCENARIOS", *PHENOBARBITAL, "logOR", 0.4, 1200.0, "good")])
+
+    assert values["audit_verdict"] == "OK"
+    assert sum(text.endswith("higher results favoured") for text in texts(book, "Audit")) == 7 + 1 + 1
+    assert not any("lower results" in text for text in texts(book, "Audit"))
 
 
 def test_a_grid_is_sampled_after_the_single_calls_and_the_rest_is_named():

@@ -107,7 +107,8 @@ class CallSheets:
                 self._add_value(reading, self._recorded(reading, array), blocks[reading.analysis])
             copies = sum(not blocks[reading.analysis].rebuilds for reading in taken)
             self.copies += copies
-            outcome = self._outcome(index, first, copies, numbers[id(call.result)])
+            words = sum(not isinstance(reading.value, float) for reading in taken)
+            outcome = self._outcome(index, first, copies, numbers[id(call.result)] + words)
             result = f"{array.name} ({array.size})" if array else plain(call.result)
             self._add_call(
                 index,

@@ -47,7 +47,7 @@ grid_loglik <- function(data, u, rho, tau, distance) {
 
 # The posterior's mass at every node. tau and theta are evenly spaced in asinh, to cover long tails.
 posterior_grid <- function(data, prior, window, fineness) {
-  n <- round(fineness * c(large = 3, small = 5, rho = 6, tau = 12, theta = 20))
+  n <- round(fineness * c(large = 2.4, small = 8, rho = 5, tau = 10, theta = 20))
   large <- legendre(n[["large"]], diff(prior$ranges$large))
   small <- legendre(n[["small"]], diff(prior$ranges$small))
   rho <- legendre(n[["rho"]] * diff(prior$signs))
@@ -138,7 +138,7 @@ copas_average <- function(data, prior, fit) {
     grid <- posterior_grid(data, prior, window, fineness)
     found <- posterior_summary(data, prior, grid)
     moved <- if (is.null(last)) Inf else max(abs(found - last)[1:3]) / found[["se"]]
-    if (moved < 0.005 || (is.finite(moved) && grid$size > 2e8)) break
+    if (moved < 0.005 || (is.finite(moved) && grid$size > 1e8)) break
     window <- narrowed(grid, found)
     last <- found
   }
@@ -158,7 +158,7 @@ replay$COPAS_BAYES <- function(data, options, ours) {
   average <- copas_average(data, prior, fit)
   source <- sprintf("base R's grid, whose last refinement moved it %.3f se", average$moved)
   lines <- do.call(lines_of, c(list(ours, source), average$found))
-  lines$source[-1] <- "the same grid"
+  lines$source[-1] <- if (average$moved > 0.01) "the same grid, which has not settled" else "the same grid"
   lines$within <- 0.02 * c(rep(ours$se, 4), min(1, 0.05 + 3 * ours$p), max(ours$unpublished, 0.5), 1, 1, ours$tau, 1)
   rbind(lines, line("tau_prior", ours$tau_prior, prior$tau, "metafor::rma()"))
 }

@@ -1,0 +1,148 @@
+"""The R script."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+from support.recorded import recorded
+from support.studies import PHENOBARBITAL, PHENOBARBITAL_COUNTS, SET_A, TWELVE_TRIALS
+
+from xl_addin.workbooks.audit import review_files
+
+COUNTS = [list(map(float, row)) for row in PHENOBARBITAL_COUNTS]
+AWKWARD = '\'Zoë\\s "base"\'!A1"); stop("ran") #\n%s'
+
+
+def run_r(script, folder):
+    """Return what a script prints. Unlike the other outside programs, R is optional everywhere."""
+    rscript = shutil.which("Rscript")
+    if rscript is None:
+        pytest.skip("Rscript is not installed; it is needed to run the replay script")
+    (folder / "replay.R").write_text(script, encoding="utf-8")
+    run = subprocess.run(
+        [rscript, "replay.R"], cwd=folder, capture_output=True, encoding="utf-8", timeout=600
+    )
+    if "This script needs the package" in run.stderr:
+        pytest.skip("R lacks meta, metafor or metasens, which the replay script needs")
+    assert run.returncode == 0, run.stderr
+    return run.stdout
+
+
+def test_r_agrees_explains_where_it_differs_and_notices_a_wrong_number(tmp_path):
+    methods = "META_POOL EGGER_P BEGG_P LFK_INDEX TRIMFILL_ADJ PETPEESE_ADJ LIMIT_ADJ STEP_ADJ"
+    calls = [
+        *(recorded(name, *PHENOBARBITAL) for name in methods.split()),
+        recorded("COPAS_ADJ", *PHENOBARBITAL, "auto", None, None, "either"),
+        *(recorded(name, COUNTS) for name in ("HARBORD_P", "PETERS_P")),
+        recorded("META_MH", "OR", COUNTS),
+        recorded("COPAS_MOMENT", *TWELVE_TRIALS, 0.35, 0.95),
+        recorded("META_POOL", *SET_A, "common", place=AWKWARD),
+    ]
+    script, count = re.subn(
+        r"estimate = 0\.20446\d*", "estimate = 0.21", review_files(calls, "model.xlsx").r_script
+    )
+    assert count == 1
+
+    output = run_r(script, tmp_path)
+
+    assert "That differ as expected: 2. That differ otherwise: 1.\n  Look into: Pooling, common" in output
+    assert "could not run" not in output
+    assert re.search(r"estimate +-0.23088\d* +-0.30\d* +expected +metasens::copas\(\): stopped lower", output)
+    assert '\\s "base"\'!A1"); stop("ran") # %s' in output
+
+
+def test_users_text_is_escaped_in_the_script():
+    script = review_files([recorded("META_POOL", *SET_A, place=AWKWARD)], "a\nb`.xlsx").r_script
+
+    assert script.isascii()
+    assert r""""'Zo\U{eb}\\s \"base\"'!A1\"); stop(\"ran\") # %s",""" in script
+    assert 'start("Replay of a b`.xlsx, from pubbias' in script
+
+
+def test_the_script_holds_the_exact_studies_and_names_what_it_leaves_out():
+    calls = [recorded("COPAS_ADJ", *PHENOBARBITAL, 0.5), recorded("META_EFFECTS", "OR", COUNTS)]
+
+    script = review_files(calls, "model.xlsx").r_script
+
+    effects = re.search(r"studies_1 <- data.frame\(\s*effect = c\(([^)]*)", script)[1]
+    assert list(map(float, effects.split(","))) == PHENOBARBITAL[0]
+    assert script.endswith('calls of META_EFFECTS."))\n')
+
+
+def spoiled(script, title, name, change):
+    """Return the script with one of pubbias's numbers changed, in the comparison whose title starts so."""
+    pattern = rf'(compare\(\s+"{title}.*?ours = list\(.*?\b{name} = )([^,\s]+)'
+    script, count = re.subn(
+        pattern, lambda found: f"{found[1]}{found[2]} + {change}", script, count=1, flags=re.DOTALL
+    )
+    assert count == 1
+    return script
+
+
+def differing(output):
+    return re.findall(r"^  (\S+) .* DIFFERS ", output, re.MULTILINE)
+
+
+def test_r_takes_each_side_and_the_small_sample_threshold(tmp_path):
+    calls = [
+        *(recorded("COPAS_ADJ", *SET_A, 0.5, 0.9, None, side) for side in (None, "lower", "either")),
+        # The new therapy's side is here against the estimate's.
+        recorded("TRIMFILL_ADJ", *SET_A, None, None, None, "right"),
+        recorded("PETPEESE_ADJ", *SET_A, None, "lower"),
+    ]
+
+    output = run_r(review_files(calls, "model.xlsx").r_script, tmp_path)
+
+    assert "That differ otherwise: 0." in output
+    assert re.findall(r"Copas fit \d: .*, (.*), on Studies 1", output) == [
+        "higher results favoured",
+        "lower results favoured",
+        "higher results favoured (the data's choice)",
+    ]
+    assert len(re.findall(r"twice the drop +6\.496095 +6\.49\d* +agrees", output)) == 6
+
+
+def test_r_integrates_the_average_afresh_and_notices_a_wrong_number(tmp_path):
+    calls = [
+        *(
+            recorded("COPAS_ADJ", *PHENOBARBITAL, None, None, None, side)
+            for side in (None, "higher", "either")
+        ),
+        recorded("COPAS_BAYES", *SET_A, 0.3, 0.5, 1.0, 1.0),
+        recorded("COPAS_BAYES", *SET_A, 1.0, 1.0, 1.0, 1.0),
+    ]
+    script = review_files(calls, "model.xlsx").r_script
+    # Each is 0.04 standard errors, or 4%.
+    for name, change in (("estimate", 0.01), ("upper", -0.01), ("unpublished", 0.3)):
+        script = spoiled(script, "Copas average", name, change)
+
+    output = run_r(script, tmp_path)
+
+    assert differing(output) == ["estimate", "upper", "unpublished"]
+    assert "Numbers that agree: 52. That differ as expected: 0." in output
+    assert "metasens::copas(), automatic" not in output
+
+
+def test_r_replays_the_stress_tests_and_single_studies(tmp_path):
+    outlier = [0.2, 0.25, 0.3, 3], [0.1, 0.1, 0.1, 0.5]
+    calls = [
+        recorded("STRESS_ADJ", *PHENOBARBITAL, [0, 2.5], "bound"),
+        recorded("STRESS_ADJ", [0.6], [0.2], 3.0, None, None, 0.1, 0.3),
+        *(
+            recorded("STRESS_TIPPING", *PHENOBARBITAL, target, assume, None, None, None, "lower")
+            for target in (-0.3, 0.0, -2.0)
+            for assume in ("trials", "bound")
+        ),
+        *(
+            recorded("META_INFLUENCE", *studies)
+            for studies in (outlier, TWELVE_TRIALS, ([0.6, 0.1], [0.2, 0.3]))
+        ),
+    ]
+    script = spoiled(review_files(calls, "model.xlsx").r_script, "Stress test to", "unpublished", 0.1)
+
+    output = run_r(spoiled(script, "Leaving", "driver", -1), tmp_path)
+
+    assert differing(output) == ["unpublished", "driver"]
+    assert "Numbers that agree: 37. That differ as expected: 0." in output
+    assert "Not replayed" not in output
