@@ -1,9 +1,10 @@
 """COPAS_BAYES and COPAS_NETWORK beside JAGS: `python -m benchmarks.against_jags [ITERATIONS]`.
 
 It exits 1 unless every summary agrees within Monte Carlo error. Errors are measured, not taken on trust:
-ours from the spread over seeds, and JAGS's from the spread over batches of its chain. The speed ratio is
-the processor time that JAGS would need to match our error in the posterior median, over our own. JAGS is
-not charged for start-up, burn-in or output.
+the network's from the spread over seeds, and JAGS's from the spread over batches of its chain. The speed
+ratio is the processor time that JAGS would need to match our error in the posterior median, over our own.
+COPAS_BAYES is not random, so it is charged the error that it aims at. JAGS is not charged for start-up,
+burn-in or output.
 """
 
 import shutil
@@ -19,6 +20,7 @@ from benchmarks.inputs import ROOT, corpus
 from benchmarks.jags_models import Chain, Ranges, network_chain, pairwise_chain
 from pubbias_core import ChanceRanges, Network, Studies, copas_bayes, copas_network
 from pubbias_core.checks import Floats
+from pubbias_core.estimates import WIDTH_IN_ERRORS
 
 PAIRWISE: dict[str, Ranges] = {
     "crowther2003": (0.3, 0.6, 0.8, 0.99),
@@ -32,6 +34,8 @@ SHARES = {"estimate": 0.5, "lower": 0.025, "upper": 0.975}
 # In joint Monte Carlo errors. About 70 summaries are compared, with errors that are themselves estimated.
 MAX_GAP = 4
 _SEEDS, _BATCHES = 30, 40
+# In standard errors.
+_AIM = 0.01
 
 # A summary is named by a node of the JAGS model and one of `SHARES`.
 Summaries = dict[tuple[str, str], float]
@@ -49,7 +53,7 @@ def _pairwise_cases(iterations: int) -> Iterator[tuple[str, str, Callable[[int],
         if ranges := PAIRWISE.get(name):
 
             def ours(seed: int, studies: Studies = studies, ranges: Ranges = ranges) -> Summaries:
-                fit = copas_bayes(studies, p_small=ranges[:2], p_large=ranges[2:], seed=seed)
+                fit = copas_bayes(studies, p_small=ranges[:2], p_large=ranges[2:], direction="either")
                 return {**_effect("theta", fit), **_medians(fit, "tau", "rho", "unpublished")}
 
             prior = copas_bayes(studies, p_small=ranges[:2], p_large=ranges[2:]).tau_prior
@@ -116,7 +120,10 @@ def _compare(function: str, name: str, ours: Callable[[int], Summaries], chain: 
         }
         gaps.append(abs(values.mean() - theirs) / np.hypot(their_error, values.std(ddof=1) / _SEEDS**0.5))
         if summary == "estimate" and (node, "lower") in runs[0]:
-            variance_ratios.append(their_error**2 / values.var(ddof=1))
+            aim = _AIM * (runs[0][node, "upper"] - runs[0][node, "lower"]) / WIDTH_IN_ERRORS
+            variance_ratios.append(
+                (their_error / (aim if function == "COPAS_BAYES" else values.std(ddof=1))) ** 2
+            )
     jags_seconds = chain.seconds * float(np.median(variance_ratios))
     return {
         "function": function,

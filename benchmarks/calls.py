@@ -15,14 +15,11 @@ _SCALARS = {
     "measure": "OR",
     "p_small": 0.4,
     "p_large": 0.95,
-    "p_small_min": 0.05,
-    "p_small_max": 0.4,
-    "p_large_min": 0.8,
-    "p_large_max": 1.0,
     "gamma0": -1.0,
     "gamma1": 0.25,
     "target": 0.35,
     "n": 1000.0,
+    "unpublished": 5.0,
     "selection": [[0.3, 0.6, 0.8, 0.99]],
     "scale": "logOR",
     "baseline_risk": 0.3,
@@ -34,7 +31,8 @@ _VALUE_ARGUMENTS = ("values", "effect", "willingness_to_pay")
 
 def takes_values(name: str) -> bool:
     """Tell whether a function's size is a number of values, not of studies."""
-    return any(argument.name in _VALUE_ARGUMENTS for argument in FUNCTIONS[name].arguments)
+    required = (argument for argument in FUNCTIONS[name].arguments if not argument.optional)
+    return any(argument.name in _VALUE_ARGUMENTS for argument in required)
 
 
 def arguments(name: str, size: int) -> list[Any]:

@@ -1,9 +1,11 @@
 """How right the Copas fits are, for docs/validation.md: `python -m benchmarks.copas_accuracy`."""
 
 import numpy as np
+from scipy.special import chdtri
 
-from benchmarks.inputs import GAMMAS, TRUE_EFFECT, corpus, selected_studies
+from benchmarks.inputs import corpus, selected_studies
 from pubbias_core.copas import CopasFits, CopasModel
+from pubbias_core.copas.profile import Threshold
 from pubbias_core.copas.search import SEARCH_BOUND, Problems
 from pubbias_core.copas.surface import Surface
 from pubbias_core.copas.tipping import copas_tipping
@@ -17,12 +19,15 @@ def against_the_reference() -> None:
     gaps: dict[str, list[float]] = {name: [] for name in ("estimate", "limits", "automatic", "R search")}
     higher, lower, unanswered = 0, 0, 0
     for _, studies, reference in corpus():
-        model, unit, rows = CopasModel(studies), pool(studies).std_error, reference["copas"]["fixed"]
+        model = CopasModel(studies, direction="either")
+        unit, rows = pool(studies).std_error, reference["copas"]["fixed"]
+        # The reference limits lie where twice the drop is χ²₁'s 95% point.
+        level = 1 - float(Threshold.for_scenario(len(studies)).p_values(chdtri(1, np.array([0.05])))[0])
         fits = model.scenarios([row["p_small"] for row in rows], [row["p_large"] for row in rows])
         for fit, row in zip(fits, rows, strict=True):
             gaps["estimate"].append(abs(fit.estimate - row["estimate"]) / unit)
             gaps["limits"] += list(
-                np.abs(np.subtract(fit.confidence_interval(), [row["lower"], row["upper"]])) / unit
+                np.abs(np.subtract(fit.confidence_interval(level), [row["lower"], row["upper"]])) / unit
             )
             gaps["R search"].append(abs(fit.estimate - row["r_global_maximum"]["theta"]) / unit)
             if abs(fit.estimate - row["r_metasens"]["theta"]) > 0.01 * unit:
@@ -51,7 +56,8 @@ def against_dense_starts(samples: int = 500) -> None:
             rng.choice([0, 0.1, 0.4]),
             rng.choice([0.2, 0.55, 1.1]),
         )
-        model = CopasModel(selected_studies(rng, k, tau=tau, rho=rng.choice([0, 0.6, 0.95]), spread=spread))
+        studies = selected_studies(rng, k, tau=tau, rho=rng.choice([0, 0.6, 0.95]), spread=spread)
+        model = CopasModel(studies, direction="either")
         for fits in (
             model.scenarios([0.9, 0.7, 0.5, 0.3, 0.1]),
             model.scenarios([0.9, 0.7, 0.5, 0.35, 0.2], 0.95),
@@ -69,7 +75,7 @@ def against_a_dense_path(samples: int = 300) -> None:
     late: dict[str, list[float]] = {"random": [], "peak": []}
     for _ in range(samples):
         studies = selected_studies(rng, rng.choice([4, 7, 10, 15, 25]), tau=rng.choice([0, 0.1, 0.3]))
-        direction, unit = rng.choice([None, "higher"]), pool(studies, method="DL").std_error
+        direction, unit = rng.choice(["either", "higher"]), pool(studies, method="DL").std_error
         estimates = np.array(
             [fit.estimate for fit in CopasModel(studies, direction=direction).scenarios(chances)]
         )
@@ -84,21 +90,6 @@ def against_a_dense_path(samples: int = 300) -> None:
     for kind, gaps in late.items():
         count = sum(gap > 1e-6 for gap in gaps)
         print(f"{kind} targets: late for {count} of {len(gaps)}, by at most {max(*gaps, 0):.3f} in p_small")
-
-
-def coverage(samples: int = 1000) -> None:
-    """Print how often the 95% interval holds the true effect when the assumed selection is the true one."""
-    rng = np.random.default_rng(SEED)
-    for k in (9, 37):
-        for tau in (0, 0.2):
-            covered = np.zeros(2)
-            for _ in range(samples):
-                studies = selected_studies(rng, k, tau=tau)
-                intervals = (CopasModel(studies).at_gammas(*GAMMAS)[0], pool(studies))
-                covered += [
-                    low <= TRUE_EFFECT <= high for low, high in (x.confidence_interval() for x in intervals)
-                ]
-            print("k = {}, tau = {}: Copas {:.1%}, unadjusted {:.1%}".format(k, tau, *covered / samples))
 
 
 def _missed_maxima(fits: CopasFits) -> int:
@@ -118,4 +109,3 @@ if __name__ == "__main__":
     against_the_reference()
     against_dense_starts()
     against_a_dense_path()
-    coverage()

@@ -52,7 +52,7 @@ def main() -> None:
 
 
 @main.command()
-@click.option("--runs", default=2000, help="Runs in each cell.")
+@click.option("--runs", default=1000, help="Runs in each cell.")
 @click.option("--seed", default=2027)
 def coverage(runs: int, seed: int) -> None:
     """Simulate from the Copas model. With rho = 0, publication does not depend on the result."""

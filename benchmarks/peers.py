@@ -58,15 +58,18 @@ def _metasens() -> Iterator[Row]:
     rng = np.random.default_rng(SEED)
     simulated = [selected_studies(rng, k) for k in (10, 15, 20, 30, 50, 100, 1000)]
     theirs = _r_seconds([studies.to_frame() for studies in (*published, *simulated)], _COPAS)
-    automatic = [_seconds("COPAS_ADJ", studies) for studies in (*published, *simulated)]
     count = len(published)
-    yield _row(
-        "Automatic `COPAS_ADJ`, simulated, 10 to 1,000 studies", peer, theirs[count:], automatic[count:], ""
-    )
+    for work, more, target in (
+        ("`COPAS_ADJ`", (), "50"),
+        ('`COPAS_ADJ`, "auto"', ("auto",), "20; 10 at worst"),
+    ):
+        ours = [_seconds("COPAS_ADJ", studies, *more) for studies in (*published, *simulated)]
+        yield _row(f"{work}, simulated, 10 to 1,000 studies", peer, theirs[count:], ours[count:], "")
+        if published:
+            yield _row(work, peer, theirs[:count], ours[:count], target)
     if not published:
         return
     theirs = theirs[:count]
-    yield _row("Automatic `COPAS_ADJ`", peer, theirs, automatic[:count], "20; 10 at worst")
     for name in ("COPAS_TABLE", "COPAS_GRID"):
         yield _row(f"`{name}`", peer, theirs, [_seconds(name, studies) for studies in published], "5")
     ours = [_seconds("COPAS_ADJ", studies, *_SCENARIOS) / len(_SCENARIOS[0]) for studies in published]

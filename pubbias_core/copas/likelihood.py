@@ -15,7 +15,7 @@ Carpenter, Rücker and Schwarzer (2009), The R Journal 1(2):31-36.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import erfcx, ndtr
+from scipy.special import erfcx, log_ndtr, ndtr
 
 from pubbias_core.checks import Floats
 
@@ -23,6 +23,11 @@ LOG_ROOT_2PI = 0.5 * float(np.log(2 * np.pi))
 # Beyond this, Φ is 1 in double precision.
 CERTAIN = 8.3
 _FAR = 30.0
+
+
+def log_probit(v: Floats) -> Floats:
+    """Return ln Φ(v). SciPy's own is far slower, and is needed only where Φ underflows."""
+    return log_ndtr(v) if v.min() < -_FAR else np.log(ndtr(v))
 
 
 def probit_terms(v: Floats) -> tuple[Floats, Floats, Floats]:

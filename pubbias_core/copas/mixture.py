@@ -8,16 +8,16 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
-from scipy.special import log_ndtr, ndtr, ndtri
+from scipy.special import ndtr, ndtri
 
 from pubbias_core.checks import Floats
-from pubbias_core.copas.likelihood import Spread, kernel, probit_terms, spread
+from pubbias_core.copas.likelihood import Spread, kernel, log_probit, probit_terms, spread
 from pubbias_core.copas.thinning import Counted
 from pubbias_core.solver import Indices
 
-_HERMITE_POINTS, _HERMITE_WEIGHTS = hermegauss(7)
+_HERMITE_POINTS, _HERMITE_WEIGHTS = hermegauss(5)
 # A node this far below the highest, in log mass, is not worth finishing.
-_NEGLIGIBLE = 14.0
+_NEGLIGIBLE = 12.0
 _MAX_NEWTON_STEPS, _NEAR_THE_MODE = 60, 0.5
 _BLOCK = 8_000
 # In standard deviations of the mixture: the values that first enclose any quantile.
@@ -77,8 +77,12 @@ class Nodes:
             highest = max(highest, rough.max())
             if len(kept := np.flatnonzero(rough > highest - _NEGLIGIBLE)):
                 mass, *shape = _moments(data, _rows(parts, kept), mode[kept], width[kept])
-                found.append((nodes[kept], mass + log_weights[nodes[kept]], *shape))
-        nodes, log_mass, means, spreads, skewness = map(np.concatenate, zip(*found, strict=True))
+                found.append((rough[kept], nodes[kept], mass + log_weights[nodes[kept]], *shape))
+        rough, *parts_found = map(np.concatenate, zip(*found, strict=True))
+        # Early blocks kept more, which would make the result depend on the order of the nodes.
+        nodes, log_mass, means, spreads, skewness = (
+            each[rough > highest - _NEGLIGIBLE] for each in parts_found
+        )
         weights = np.exp(log_mass - log_mass.max())
         return nodes, _log_normals(weights / weights.sum(), means, spreads, skewness)
 
@@ -123,7 +127,7 @@ def _moments(
     scores, v = e * parts.precision, parts.offset + parts.slope * e
     normal = 0.5 * (np.log(parts.precision) - e * scores) @ counts
     normal = normal + shifts * (scores @ counts - 0.5 * shifts * (parts.precision @ counts))
-    log_density = normal + log_ndtr(v - shifts[:, :, None] * parts.slope) @ counts
+    log_density = normal + log_probit(v - shifts[:, :, None] * parts.slope) @ counts
     top = log_density.max(axis=0)
     mass = np.exp(log_density - top + 0.5 * _HERMITE_POINTS[:, None] ** 2) * _HERMITE_WEIGHTS[:, None]
     total = mass.sum(axis=0)

@@ -6,11 +6,11 @@ from support.scenario_cases import CASES
 
 from xl_addin.workbooks.builders import SCENARIOS
 from xl_addin.workbooks.builders.reports import build_report
-from xl_addin.workbooks.builders.scenarios import probabilistic
+from xl_addin.workbooks.builders.scenarios import draws
 from xl_addin.workbooks.sheets import write
 
 # The draws are most of a workbook's cells, and so most of the time that any program takes over it.
-_FEW_DRAWS = mock.patch.object(probabilistic, "DRAWS", 20)
+_FEW_DRAWS = mock.patch.object(draws, "DRAWS", 20)
 
 
 @pytest.fixture

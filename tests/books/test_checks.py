@@ -70,7 +70,7 @@ def test_faulty_economics_stop_the_costs_but_not_the_effects(inputs, message):
         ({"event": "good"}, "even if no study is unpublished"),
         (
             {"measure": "RR", "baseline_risk": 0.95, "event": "good", "incremental_cost": 100},
-            "would have to be above",
+            "the conclusion changes at 1.007",
         ),
     ],
 )
@@ -81,10 +81,23 @@ def test_the_sentence_when_nothing_tips(inputs, words):
 def test_without_a_threshold_the_target_is_no_effect():
     values = filled(SCENARIOS, threshold=None)
     unpublished = copas_tipping(Studies(*PHENOBARBITAL), 0).unpublished
-    assert (f"stops being better than the comparator if about {unpublished:.1f} studies") in values[
-        "conclusion"
-    ]
+    assert "the new therapy is better than the comparator" in values["conclusion"]
+    assert f"overturned by about {unpublished:.1f} unpublished studies" in values["conclusion"]
     assert "complete the Decision cells" in values["status"]
+
+
+@pytest.mark.parametrize(
+    "inputs", [{"stress_trials": -1}, {"stress_effect": 0}, {"stress_se": "small"}], ids=str
+)
+def test_a_faulty_stress_test_withholds_its_rows_and_the_verdict(inputs):
+    values = filled(SCENARIOS, **inputs)
+    assert "unpublished trials must" in values["problem"]
+    assert [row[3] for row in values["scenario_table"][1:3]] == ["n/a", "n/a"]
+    assert values["conclusion"].startswith("No verdict")
+
+
+def test_a_model_that_is_linked_to_a_reversed_pet_is_cautioned():
+    assert "no evidence of harm" in filled(SCENARIOS, selected_scenario="PET-PEESE")["status"]
 
 
 def test_a_risk_outside_0_to_1_is_not_costed():

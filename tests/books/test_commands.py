@@ -48,7 +48,9 @@ def edited(name, cells):
 
 def test_demo_writes_a_workbook_and_keeps_an_earlier_one():
     Path("pubbias-demo.xlsx").write_text("mine")
-    assert "Wrote pubbias-demo-2.xlsx" in run("demo")
+    said = run("demo")
+    assert "Wrote pubbias-demo-2.xlsx" in said
+    assert " ".join(Values("pubbias-demo-2.xlsx")["conclusion"].split()) in said
     assert Path("pubbias-demo.xlsx").read_text() == "mine"
     rows = {row[1]: row for row in Values("pubbias-demo-2.xlsx")["scenario_table"]}
     assert rows[0.37][3] == pytest.approx(0.839, abs=5e-4)
@@ -58,7 +60,7 @@ def test_report_on_a_table_then_on_its_own_output():
     run(f"report trials.csv --measure OR {DECISION} --p-small 0.37 --live -o live.xlsx")
     assert b"[1]!COPAS_ADJ(" in b"".join(read_parts(Path("live.xlsx").read_bytes()).values())
     said = run("report live.xlsx --qalys 0.8 --threshold 20000 --measure RR")
-    assert "stops being cost-effective" in said
+    assert "is cost-effective at 20,000 per QALY. That is overturned by" in said
     _, inputs = read_edited(Path("live-report.xlsx"))
     assert (inputs["measure"], inputs["event"], inputs["threshold"]) == ([["RR"]], [["bad"]], [[20_000]])
     assert inputs["scenario_chances"][:2] == [[0.37, None], [None, None]]
@@ -127,7 +129,7 @@ def test_a_later_format_is_refused():
     run("template twelve-trials")
     book = openpyxl.load_workbook("twelve-trials.xlsx")
     ((sheet, place),) = book.defined_names["pubbias_format"].destinations
-    book[sheet][place] = "twelve-trials 2"
+    book[sheet][place] = "twelve-trials 3"
     book.save("later.xlsx")
     assert "Upgrade pubbias" in run("report later.xlsx", 2)
 

@@ -76,10 +76,33 @@ def test_the_optional_rows_and_the_probabilistic_analysis(report_of):
     costs = 1200 + 150 * standard_normal_draws(1000, 3)
     summary = {row[0]: row for row in book["probabilistic_table"]}
     fits = expected_rows(studies_of("harmful"), inputs)
-    for name in ("Copas, automatic", "Copas B", "Copas D"):
+    for name in ("Copas, average", "Copas, automatic", "Copas B", "Copas D"):
         gained = gains(fits[name].draws(1000), inputs, baselines)
         assert summary[name][6] == pytest.approx(costs.mean() / gained.mean(), rel=1e-5)
         assert summary[name][9] == np.mean(gained * 16_000 > costs)
+
+
+def test_the_linked_draws_are_those_of_copas_draws(report_of):
+    book = recalculate(report_of("harmful", whole=True), {"selected_scenario": "Copas D"})
+    assert np.ravel(book["selected_draws"]) == pytest.approx(
+        np.ravel(call("COPAS_DRAWS", *PHENOBARBITAL, 1000, 0.37)), abs=1e-5
+    )
+    limits = next(row[4:6] for row in book["scenario_table"] if row[0] == "Copas D")
+    assert np.exp(np.quantile(book["selected_draws"], [0.025, 0.975])) == pytest.approx(limits, abs=0.005)
+
+
+def test_the_stress_tests_stay_live(report_of):
+    changes = {"stress_trials": 4.5, "stress_effect": 1.2, "stress_se": 0.3, "incremental_cost": 900}
+    book = recalculate(report_of("harmful"), changes | {"selected_scenario": "Stress, added trials"})
+    assumed = "trials", None, np.log(1.2), 0.3
+    assert book["selected_effect"] == pytest.approx(
+        call("STRESS_ADJ", *PHENOBARBITAL, 4.5, *assumed), abs=1e-5
+    )
+    count = call("STRESS_TIPPING", *PHENOBARBITAL, book["break_even"], *assumed)
+    said = f"by {count:.1f} unpublished trials of standard error 0.3 with their odds ratio at 1.2."
+    assert said in book["conclusion"]
+    bound = call("STRESS_TIPPING", *PHENOBARBITAL, book["break_even"], "bound")
+    assert book["bound_to_tip"] == pytest.approx(bound, rel=1e-5)
 
 
 def test_the_economics_stay_live_and_the_sentence_stays_true(report_of):
@@ -95,7 +118,7 @@ def test_the_economics_stay_live_and_the_sentence_stays_true(report_of):
     assert book["break_even"] == pytest.approx(target)
     assert book["tipping_unpublished"] == pytest.approx(copas_tipping(studies, target).unpublished, rel=0.02)
     assert "interpolated" in book["conclusion"]
-    assert book["selected_effect"] == book["selected_se"] == CellError("#N/A")
+    assert book["selected_effect"] == book["selected_se"] == book["selected_draws"][0][0] == CellError("#N/A")
 
 
 @pytest.mark.parametrize(
@@ -104,15 +127,16 @@ def test_the_economics_stay_live_and_the_sentence_stays_true(report_of):
         {"Studies!C6": 14, "Studies!C7": 8},
         {"Studies!I6": PHENOBARBITAL[0][1], "Studies!I7": PHENOBARBITAL[0][0]},
         {"measure": "RR"},
-        {"Inputs!C18": 0.9},
+        {"event": "good"},
+        {"Inputs!C23": 0.9},
     ],
-    ids=["counts swapped", "effects swapped", "measure", "chance"],
+    ids=["counts swapped", "effects swapped", "measure", "favoured side", "chance"],
 )
 def test_a_stale_fit_shows_no_numbers(changes, report_of):
     book = recalculate(report_of("harmful"), changes)
     assert book["Scenarios!A3"].startswith("OUT OF DATE")
     assert book["selected_effect"] == CellError("#N/A")
-    for results in ("scenario_table", "probabilistic_table", "Fits!B8:I18", "Path!B7:N48"):
+    for results in ("scenario_table", "probabilistic_table", "Fits!B8:J21", "Limits!B6:O30", "Path!B7:N48"):
         assert not [cell for row in book[results] for cell in row if isinstance(cell, float)], results
     assert not any(map(str.isdigit, book["conclusion"]))
 

@@ -36,14 +36,13 @@ def test_the_macro_runs_a_model_once_for_each_scenario_with_an_estimate(tmp_path
     sheet.column("B1", [-0.7, CellError("#N/A"), 0.1])
     sheet.put("C1", "First", name="selected_scenario")
     sheet.put("C2", Formula("INDEX(B1:B3,MATCH(C1,A1:A3,0))"), name="selected_effect")
-    sheet.put("C3", 0.2, name="selected_se")
+    sheet.column("D1", [Formula("C2-0.1"), Formula("C2+0.5")], name="selected_draws")
     model = Book("Two cycles")
     sheet = model.sheet("Model")
-    for row, (name, value) in enumerate(
-        {"bias_effect": 0, "bias_se": 0, "p_control": 0.2, "runs": 0}.items()
-    ):
+    for row, (name, value) in enumerate({"bias_effect": 0, "draw": 2, "p_control": 0.2, "runs": 0}.items()):
         sheet.put((row, 0), value, name=name)
-    sheet.put("A5", Formula("bias_effect"), name="effect_used")
+    sheet.column("B1", [0, 0], name="bias_draws")
+    sheet.put("A5", Formula("INDEX(bias_draws,draw)"), name="effect_used")
     sheet.put("A6", Formula(re.search(r"\| OR \| `=(.*)` \|", PAGE)[1]))
     sheet.column("A7", [Formula("(1-A6)^2"), Formula("runs")], name="bias_outputs")
     sheet.define("bias_results", "C1")
@@ -57,7 +56,8 @@ def test_the_macro_runs_a_model_once_for_each_scenario_with_an_estimate(tmp_path
     excel.run("RunBiasScenarios")
 
     first, missing, last = excel["Model!C1:E3"]
-    assert first[1:] == pytest.approx([(1 + 0.25 * exp(-0.7)) ** -2, 1])
+    assert first[1:] == pytest.approx([(1 + 0.25 * exp(-0.7 + 0.5)) ** -2, 1])
     assert missing == ["Missing", CellError("#N/A"), CellError("#N/A")]
-    assert last[1:] == pytest.approx([(1 + 0.25 * exp(0.1)) ** -2, 2])
+    assert last[1:] == pytest.approx([(1 + 0.25 * exp(0.1 + 0.5)) ** -2, 2])
     assert excel["bias_effect"] == 0
+    assert excel["bias_draws"] == [[0], [0]]

@@ -80,7 +80,7 @@ def test_a_significant_pet_of_the_wrong_sign_is_no_effect():
     assert (row["estimate"], row["cost_per_responder"], row["verdict"]) == (
         estimate,
         NOT_AVAILABLE,
-        "Dominated",
+        "No evidence of effect",
     )
 
 
@@ -135,7 +135,8 @@ def test_scenario_rows_equal_the_single_functions():
 
     for label, estimate in {
         "Unadjusted (REML)": call("META_POOL", *PHENOBARBITAL),
-        "Copas, automatic": call("COPAS_ADJ", *PHENOBARBITAL),
+        "Copas, average": call("COPAS_ADJ", *PHENOBARBITAL),
+        "Copas, automatic": call("COPAS_ADJ", *PHENOBARBITAL, "auto"),
         "Copas, p_small 0.5": call("COPAS_ADJ", *PHENOBARBITAL, 0.5),
         "Trim and fill": call("TRIMFILL_ADJ", *PHENOBARBITAL),
         "Limit meta-analysis": call("LIMIT_ADJ", *PHENOBARBITAL),
@@ -154,7 +155,7 @@ def test_a_row_without_an_answer_says_why_and_the_others_stand():
     assert rows["Unadjusted (REML)"]["estimate"] == pytest.approx(0.2)
     assert rows["Copas, automatic"]["cost_per_responder"] == NOT_AVAILABLE
     assert "standard errors are equal" in rows["Copas, automatic"]["notes"]
-    bad, good = bias_scenarios(Studies(*SET_A), p_small=[2, 0.5]).rows[2:4]
+    bad, good = bias_scenarios(Studies(*SET_A), p_small=[2, 0.5]).rows[3:5]
     assert (bad.estimate, good.p_small) == (None, pytest.approx(0.5))
 
 

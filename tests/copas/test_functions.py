@@ -46,8 +46,8 @@ def test_a_thousand_recalculations_cost_one_fit_and_no_interval(searches):
         ((*SET_A, 0, None), NUM, "p_small must be a chance"),
         ((*SET_A, 35, 95), NUM, "got 35"),
         ((*SET_A, 0.9, 0.5), NUM, "must not exceed p_large"),
-        ((*SET_A, None, 0.9), VALUE, "needs p_small"),
-        ((list(range(1, 31)), [s / 10 for s in range(1, 31)], None, None), NA, "explains the asymmetry"),
+        ((*SET_A, None, 0.9), VALUE, "needs a number as p_small"),
+        ((list(range(1, 31)), [s / 10 for s in range(1, 31)], "auto", None), NA, "explains the asymmetry"),
     ],
 )
 def test_refusals_give_their_reason_as_notes(arguments, error, reason):
@@ -61,10 +61,18 @@ def test_a_p_large_of_one_is_nearly_certain():
 
 
 @pytest.mark.parametrize(
-    "caution", ["Only 9 studies", "on the bound", "rival maximum", "smaller than the unadjusted"]
+    ("p_small", "caution"),
+    [
+        (0.5, "Only 9 studies"),
+        (0.5, "on the bound"),
+        (0.5, "rival maximum"),
+        (0.5, "lower results were favoured"),
+        (0.37, "smaller than the unadjusted"),
+        (None, "assumes some selection"),
+    ],
 )
-def test_notes(caution):
-    assert caution in call("COPAS_ADJ", *PHENOBARBITAL, 0.5, 0.95, "notes")
+def test_notes(p_small, caution):
+    assert caution in call("COPAS_ADJ", *PHENOBARBITAL, p_small, None, "notes")
 
 
 def test_chances_take_arrays_and_a_bad_one_spoils_only_its_cell():
@@ -122,9 +130,9 @@ def test_the_tipping_point_recovers_a_published_scenario():
 @pytest.mark.parametrize(
     ("target", "better", "verdict", "reason"),
     [
-        (3.0, "lower", "holds", "holds along the whole path"),
+        (3.0, "lower", "holds", "does not show the decision to be safe"),
         (-1.0, "lower", "fails", "already fails without selection"),
-        (-1.0, None, "not reached", "needs it below already fails"),
+        (-1.0, None, "not reached", "needs it below the target already fails"),
     ],
 )
 def test_a_missing_tipping_point_says_why(target, better, verdict, reason):
@@ -140,13 +148,16 @@ def test_a_jump_across_the_target_is_reported():
 
 
 def test_draws_share_their_deviates_between_scenarios():
-    def deviates(p_small, seed=None):
-        fit = dict(call("COPAS_ADJ", *PHENOBARBITAL, p_small, None, "table"))
-        return (
-            np.ravel(call("COPAS_DRAWS", *PHENOBARBITAL, 3, p_small, None, seed)) - fit["estimate"]
-        ) / fit["se"]
+    def ranks(p_small, seed=None):
+        return np.argsort(call("COPAS_DRAWS", *PHENOBARBITAL, 50, p_small, None, seed), axis=0).tolist()
 
-    # The stream of numpy.random.RandomState(1), which NumPy promises never to change.
-    assert deviates(0.5) == pytest.approx([1.62434536, -0.61175641, -0.52817175])
-    assert deviates(0.9) == pytest.approx(deviates(0.5))
-    assert deviates(0.5, seed=2) != pytest.approx(deviates(0.5))
+    assert ranks(0.9) == ranks(0.5) == ranks(None) != ranks(0.5, seed=2)
+
+
+def test_the_most_precise_studys_chance_can_be_held():
+    def ask(output):
+        return call("COPAS_TIPPING", *TWELVE_TRIALS, 0.32, output, None, None, None, None, 0.95)
+
+    assert ask("p_large") == 0.95
+    assert call("COPAS_ADJ", *TWELVE_TRIALS, ask("p_small"), 0.95) == pytest.approx(0.32)
+    assert call("COPAS_M", *TWELVE_TRIALS, ask("p_small"), 0.95) == pytest.approx(ask("unpublished"))

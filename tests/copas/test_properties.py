@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from scipy.optimize import minimize
-from scipy.stats import chi2, norm
+from scipy.stats import norm
+from support.thresholds import threshold
 
 from pubbias_core import CopasModel, NoAnswerError, Studies, copas_tipping, fit_copas, pool
 from pubbias_core.copas.tipping import TIPPING_STEPS, turning_points
@@ -25,7 +26,7 @@ def summary(studies, **scenario):
     fit = fit_copas(studies, **scenario)
     return np.array([fit.estimate, *fit.confidence_interval(), fit.tau]), [
         fit.p_value,
-        fit.p_residual,
+        getattr(fit, "p_residual", 0),
         fit.unpublished,
     ]
 
@@ -54,7 +55,9 @@ def textbook_maximum(y, s, fit, thetas):
 
 
 @seeds
-@pytest.mark.parametrize("scenario", [{}, {"p_small": 0.4}, {"p_small": 0.3, "p_large": 0.9}], ids=str)
+@pytest.mark.parametrize(
+    "scenario", [{}, {"p_small": "auto"}, {"p_small": 0.4}, {"p_small": 0.3, "p_large": 0.9}], ids=str
+)
 def test_results_follow_unit_and_sign_and_ignore_row_order(seed, scenario):
     y, s = simulated(seed)
     effects, unitless = summary(Studies(y, s), **scenario)
@@ -81,7 +84,7 @@ def test_no_selection_is_maximum_likelihood_random_effects(seed):
 @seeds
 def test_limits_and_p_value_agree_with_a_plain_search_of_the_textbook_likelihood(seed):
     y, s = simulated(seed)
-    fit = fit_copas(Studies(y, s), p_small=0.35, p_large=0.95)
+    fit = fit_copas(Studies(y, s), p_small=0.35, p_large=0.95, direction="either")
     lower, upper = fit.confidence_interval(0.9)
 
     highest = textbook_maximum(y, s, fit, np.linspace(lower, upper, 25))
@@ -89,7 +92,7 @@ def test_limits_and_p_value_agree_with_a_plain_search_of_the_textbook_likelihood
 
     assert fit.loglik == pytest.approx(textbook_loglik(y, s, fit, fit.estimate, fit.rho, fit.tau), abs=1e-9)
     assert fit.loglik >= highest - 1e-7
-    assert drops == pytest.approx([chi2.ppf(0.9, 1), chi2.ppf(0.9, 1), chi2.isf(fit.p_value, 1)], abs=1e-4)
+    assert drops == pytest.approx(threshold([0.9, 0.9, 1 - fit.p_value], len(y)), abs=1e-4)
 
 
 @seeds
@@ -110,7 +113,7 @@ def test_direction_fixes_the_sign_of_rho(seed):
     higher, lower = (fit_copas(studies, p_small=0.5, direction=word) for word in ("higher", "lower"))
 
     assert higher.rho >= 0 >= lower.rho
-    assert fit_copas(studies, p_small=0.5).estimate in (
+    assert fit_copas(studies, p_small=0.5, direction="either").estimate in (
         pytest.approx(higher.estimate),
         pytest.approx(lower.estimate),
     )
@@ -140,7 +143,7 @@ def test_asymmetry_that_no_selection_explains_has_no_automatic_answer():
     errors = np.linspace(0.1, 1, 30)
 
     with pytest.raises(NoAnswerError, match="explains the asymmetry"):
-        fit_copas(Studies(10 * errors, errors))
+        fit_copas(Studies(10 * errors, errors), p_small="auto")
 
 
 def test_a_target_that_is_reached_only_between_two_steps_tips():

@@ -4,6 +4,7 @@ from math import exp
 
 import pytest
 from support.studies import PHENOBARBITAL, TWELVE_TRIALS
+from support.thresholds import level_of_chi_squared
 
 from xl_addin import call
 
@@ -59,7 +60,7 @@ def test_twelve_trials_by_likelihood_avoid_the_spike_on_the_bound():
 
 def test_phenobarbital_at_the_point_of_carpenter_2009():
     """The published interval, 0.61 to 1.15, used another row's standard error; see docs/copas.md."""
-    fit = dict(call("COPAS_GAMMA", *PHENOBARBITAL, *PUBLISHED_POINT, "table"))
+    fit = dict(call("COPAS_GAMMA", *PHENOBARBITAL, *PUBLISHED_POINT, "table", None, level_of_chi_squared(9)))
 
     found = [exp(fit["estimate"]), fit["unpublished"], fit["p_small"], exp(fit["lower"]), exp(fit["upper"])]
     assert found == list(map(to_digits, ["0.8337", "8.83", "0.37", "0.592", "1.024"]))
@@ -71,6 +72,6 @@ def test_phenobarbital_on_the_path():
 
 
 def test_phenobarbital_automatic_choice():
-    assert call("COPAS_ADJ", *PHENOBARBITAL, None, None, "p_small") == to_digits("0.456")
-    assert exp(call("COPAS_ADJ", *PHENOBARBITAL)) == to_digits("0.794")
-    assert call("COPAS_M", *PHENOBARBITAL) == to_digits("6.2")
+    assert call("COPAS_ADJ", *PHENOBARBITAL, "auto", None, "p_small", "either") == to_digits("0.456")
+    assert exp(call("COPAS_ADJ", *PHENOBARBITAL, "auto", None, None, "either")) == to_digits("0.794")
+    assert call("COPAS_M", *PHENOBARBITAL, "auto", None, "either") == to_digits("6.2")

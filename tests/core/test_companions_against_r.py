@@ -98,7 +98,7 @@ def test_iterative_methods(name):
 
     for method, results in stored["trimfill"].items():
         for estimator, expected in results.items():
-            fit = core.trim_and_fill(studies, method=method, estimator=estimator)
+            fit = core.trim_and_fill(studies, method=method, estimator=estimator, side="either")
             assert (fit.side, fit.unpublished) == (expected["side"], expected["k0"])
             assert_iterative(fit, name, f"{method} {estimator}", expected)
     limit = core.limit_meta_analysis(studies)

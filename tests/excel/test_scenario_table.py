@@ -39,13 +39,17 @@ def test_counts_with_labels_and_a_header_give_a_live_table_on_a_new_sheet():
     assert excel.errors() == {}
     assert excel["D15"] == pytest.approx(call("COPAS_ADJ", *PHENOBARBITAL, 0.5))
     assert excel["G18:H18"] == [[pytest.approx(0.794, abs=5e-4), pytest.approx(6.2, abs=0.05)]]
+    assert excel["D19"] == pytest.approx(call("COPAS_ADJ", *PHENOBARBITAL))
+    excel["B7"] = "good"
+    assert excel["J15"] == "higher"
+    excel["B7"] = None
     excel["B5"] = [0.3, 1200]
-    assert excel["J15"] == ""
+    assert excel["K15"] == ""
     excel["B7"] = "bad"
     excel["B15"] = 0.37
     odds_ratio = math.exp(excel["D15"])
     assert odds_ratio == pytest.approx(0.839, abs=5e-4)
-    assert excel["J15"] == pytest.approx(1200 / (0.3 - 0.3 * odds_ratio / (0.7 + 0.3 * odds_ratio)))
+    assert excel["K15"] == pytest.approx(1200 / (0.3 - 0.3 * odds_ratio / (0.7 + 0.3 * odds_ratio)))
 
 
 def test_whole_columns_of_effects_in_excel_2016(monkeypatch):
@@ -54,7 +58,7 @@ def test_whole_columns_of_effects_in_excel_2016(monkeypatch):
 
     excel.press(BUTTON, "SMD")
 
-    assert excel["D6"] == call("COPAS_ADJ", *SET_A, 1.0)
+    assert excel["D8"] == call("COPAS_ADJ", *SET_A, 1.0)
     assert "Verdict" not in excel.all().values()
 
 

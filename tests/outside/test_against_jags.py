@@ -90,7 +90,7 @@ def assert_agrees(fit, effects, jags):
 )
 def test_copas_bayes(name):
     studies = Studies(*PHENOBARBITAL) if name == "crowther2003" else corpus_studies(name)
-    fit = copas_bayes(studies, p_small=RANGES[name][:2], p_large=RANGES[name][2:])
+    fit = copas_bayes(studies, p_small=RANGES[name][:2], p_large=RANGES[name][2:], direction="either")
     assert_agrees(fit, {"theta": fit}, PAIRWISE[name])
 
 

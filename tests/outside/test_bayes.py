@@ -2,14 +2,16 @@
 
 import numpy as np
 import pytest
+from scipy.special import ndtr
 from scipy.stats import norm
 from support.studies import PHENOBARBITAL, SET_A
 
 from pubbias_core import FitError, Studies, copas_bayes
-from pubbias_core.outside import posterior
+from pubbias_core.copas import quadrature, thinning
 from xl_addin import CellError, call
 
 RANGES = (0.3, 0.6, 0.8, 0.99)
+THETA = np.linspace(-1.5, 1.5, 301)
 
 
 def fit(effects, errors, ranges=RANGES, **options):
@@ -20,9 +22,12 @@ def summary(result):
     return np.array([result.estimate, *result.confidence_interval()])
 
 
-def by_quadrature(effects, errors, p_small, p_large, tau_prior, rho_min=-1):
-    """The median and 95% limits on a plain grid, from the equations of docs/copas.md."""
-    theta = np.linspace(-1.5, 1.5, 151)
+def quantiles(density):
+    return np.interp([0.5, 0.025, 0.975], (np.cumsum(density) - density / 2) / density.sum(), THETA)
+
+
+def densities(effects, errors, p_small, p_large, tau_prior, rho_min):
+    """The posterior of θ on a plain grid, from the equations of docs/copas.md."""
     middles = (np.arange(40) + 0.5) / 40
     tau, rho = tau_prior * 4 * middles[:, None, None] ** 2, (rho_min + (1 - rho_min) * middles)[:, None]
     y, s = np.array(effects), np.array(errors)
@@ -30,32 +35,59 @@ def by_quadrature(effects, errors, p_small, p_large, tau_prior, rho_min=-1):
     mills = norm.pdf(u) / norm.cdf(u)
     sigma2 = s**2 / (1 - rho**2 * mills * (u + mills))
     sd = np.sqrt(sigma2 + tau**2)
-    r, z = rho * np.sqrt(sigma2) / sd, (y - theta[:, None, None, None]) / sd
-    likelihood = (np.exp(-z * z / 2) / sd * norm.cdf((u + r * z) / np.sqrt(1 - r * r))).prod(axis=-1)
-    density = likelihood.sum(axis=2) @ (norm.pdf(tau.ravel() / tau_prior) * middles)
-    return np.interp([0.5, 0.025, 0.975], (np.cumsum(density) - density / 2) / density.sum(), theta)
+    r, z = rho * np.sqrt(sigma2) / sd, (y - THETA[:, None, None, None]) / sd
+    likelihood = (np.exp(-z * z / 2) / sd * ndtr((u + r * z) / np.sqrt(1 - r * r)) / ndtr(u)).prod(axis=-1)
+    return likelihood.sum(axis=2) @ (norm.pdf(tau.ravel() / tau_prior) * middles)
 
 
-@pytest.mark.parametrize(("direction", "rho_min"), [(None, -1), ("higher", 0)])
+@pytest.mark.parametrize(("direction", "rho_min"), [("either", -1), (None, 0)])
 def test_ranges_of_no_width_agree_with_plain_quadrature(direction, rho_min):
     result = fit(*SET_A, (0.2, 0.2, 0.9, 0.9), direction=direction)
-    gaps = np.abs(summary(result) - by_quadrature(*SET_A, 0.2, 0.9, result.tau_prior, rho_min))
-    # Three times the errors that the integration aims at.
-    assert (gaps < np.array([0.03, 0.09, 0.09]) * result.std_error).all()
+    gaps = np.abs(summary(result) - quantiles(densities(*SET_A, 0.2, 0.9, result.tau_prior, rho_min)))
+    assert (gaps < 0.01 * result.std_error).all()
     assert result.unpublished == pytest.approx(call("COPAS_M", *SET_A, 0.2, 0.9))
 
 
-def test_the_reported_error_is_the_spread_over_seeds():
-    fits = [fit(*PHENOBARBITAL, seed=seed) for seed in range(60)]
-    reported = np.sqrt(np.mean([result.mc_error**2 for result in fits]))
-    assert 0.7 < np.std([result.estimate for result in fits]) / reported < 1.4
-    assert max(result.mc_error / result.std_error for result in fits) <= posterior.AIM
+def test_the_default_of_copas_adj_agrees_with_plain_quadrature_over_its_ranges():
+    middles = (np.arange(5) + 0.5) / 5
+    result = fit(*SET_A, (0.1, 0.9, 0.8, 1))
+    chances = [
+        (0.1 + 0.8 * small, 0.8 + 0.2 * large) for small in (np.arange(8) + 0.5) / 8 for large in middles
+    ]
+    density = sum(densities(*SET_A, *pair, result.tau_prior, 0) for pair in chances if pair[0] < pair[1])
+
+    figures = [call("COPAS_ADJ", *SET_A, None, None, output) for output in ("estimate", "lower", "upper")]
+
+    assert figures == pytest.approx(quantiles(density), abs=0.02 * result.std_error)
+    assert call("COPAS_BAYES", *SET_A) == figures[0]
+
+
+def test_the_seed_moves_only_the_draws():
+    first, second = (fit(*PHENOBARBITAL, seed=seed) for seed in (1, 2))
+    assert summary(first).tolist() == summary(second).tolist()
+    assert first.draws(3).tolist() != second.draws(3).tolist()
+
+
+def test_the_average_is_smooth_in_the_data():
+    shifts = np.linspace(0, 0.3, 31)
+    fits = [fit([*SET_A[0][:4], SET_A[0][4] + shift], SET_A[1], (0.1, 0.9, 0.8, 1)) for shift in shifts]
+    assert np.abs(np.diff([each.estimate for each in fits], 2)).max() < 0.002 * fits[0].std_error
+
+
+def test_many_studies_give_the_same_average_when_some_stand_for_others(monkeypatch):
+    rng = np.random.default_rng(4)
+    errors = np.exp(rng.normal(-1.2, 0.5, 400))
+    effects = 0.2 + 0.4 * errors + np.hypot(errors, 0.1) * rng.normal(size=400)
+    thinned = fit(effects, errors)
+    monkeypatch.setattr(thinning, "_FEWEST", 400)
+    assert summary(thinned) == pytest.approx(summary(fit(effects, errors)), abs=0.01 * thinned.std_error)
 
 
 @pytest.mark.parametrize(("factor", "shift"), [(1, 0), (-1, 0), (1e-9, 0), (-1e9, 0), (1, 50)])
 def test_follows_unit_sign_and_origin_whatever_the_row_order(factor, shift):
     effects, errors = np.array(PHENOBARBITAL)[:, ::-1]
-    changed = (summary(fit(effects * factor + shift, errors * abs(factor))) - shift) / factor
+    side = "lower" if factor > 0 else "higher"
+    changed = (summary(fit(effects * factor + shift, errors * abs(factor), direction=side)) - shift) / factor
     assert sorted(changed) == pytest.approx(sorted(summary(fit(*PHENOBARBITAL))), abs=1e-8)
 
 
@@ -78,9 +110,9 @@ def test_overlapping_ranges_are_uniform_over_the_ordered_pairs():
     ],
     ids=["identical", "three", "outlier", "wildly unequal"],
 )
-def test_awkward_input_gives_the_same_answer_from_any_seed(effects, errors, ranges):
-    first, second = (fit(effects, errors, ranges, seed=seed) for seed in (1, 2))
-    assert (np.abs(summary(first) - summary(second)) < np.array([0.04, 0.12, 0.12]) * first.std_error).all()
+def test_awkward_input_gives_the_same_answer_from_a_finer_rule(effects, errors, ranges):
+    result = fit(effects, errors, ranges)
+    assert result.mc_error < 0.01 * result.std_error
 
 
 def test_no_selection_has_no_unpublished_studies():
@@ -89,9 +121,9 @@ def test_no_selection_has_no_unpublished_studies():
 
 
 def test_an_error_that_stays_large_is_refused(monkeypatch):
-    monkeypatch.setattr(posterior, "AIM", 1e-6)
-    monkeypatch.setattr(posterior, "TOLERATED", 1e-6)
-    with pytest.raises(FitError, match="numerical error"):
+    monkeypatch.setattr(quadrature, "_RESOLVED", 1e-12)
+    monkeypatch.setattr(quadrature, "_MAX_PASSES", 2)
+    with pytest.raises(FitError, match="could not be computed accurately"):
         fit(*SET_A)
 
 
@@ -119,7 +151,7 @@ def test_the_direction_of_benefit_is_never_guessed():
         ((*SET_A, 0.8, 0.9, 0.3, 0.6), "#NUM!", "p_small_min (0.8) must not exceed p_large_max"),
         ((*SET_A, 30, 60, 80, 100), "#NUM!", "p_small_min must be a chance"),
         ((*SET_A, 0, 0, 0.8, 1), "#NUM!", "p_small_max must be a chance"),
-        ((*SET_A, 0.3, None, 0.8, 1), "#VALUE!", "p_small_max is blank"),
+        ((*SET_A, 0.95, None, 0.8, 1), "#NUM!", "must not exceed p_small_max"),
         (([0.1, 0.2], [0.1, 0.2], *RANGES), "#VALUE!", "at least 3"),
         ((SET_A[0], [0.2] * 5, *RANGES), "#VALUE!", "standard errors are equal"),
     ],

@@ -54,11 +54,15 @@ def test_with_no_selection_it_agrees_with_rma_mv(name):
 
 
 @pytest.mark.parametrize("treatment", ["Active", "Treated"])
-def test_with_two_treatments_it_equals_copas_bayes(treatment):
+def test_with_two_treatments_it_agrees_with_the_quadrature_of_copas_bayes(treatment):
     rows = [[n, treatment, "Placebo", *study] for n, study in enumerate(zip(*PHENOBARBITAL, strict=True))]
-    for output in ("estimate", "lower", "upper", "mc_error", "tau", "unpublished"):
-        expected = call("COPAS_BAYES", *PHENOBARBITAL, *RANGES, output)
-        assert network(rows, output=output, treatment=treatment) == pytest.approx(expected, abs=1e-9)
+    exact = dict(call("COPAS_BAYES", *PHENOBARBITAL, *RANGES, "table", None, None, None, "either"))
+    # Three times the errors that the sampler aims at.
+    for output, errors in {"estimate": 0.03, "lower": 0.09, "upper": 0.09}.items():
+        sampled = network(rows, output=output, treatment=treatment)
+        assert sampled == pytest.approx(exact[output], abs=errors * exact["se"])
+    for output in ("tau", "unpublished"):
+        assert network(rows, output=output, treatment=treatment) == pytest.approx(exact[output], rel=0.03)
 
 
 @pytest.mark.parametrize("factor", [1, -1, 1e-7, -1e7])

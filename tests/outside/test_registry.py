@@ -105,7 +105,6 @@ def test_headers_and_blank_rows_are_skipped():
     ("arguments", "code", "reason"),
     [
         ((EFFECTS, ERRORS, SIZES, [None]), "#N/A", "No unpublished trials"),
-        (([0.3] * 9, ERRORS, SIZES, UNPUBLISHED), "#N/A", "Give direction"),
         ((EFFECTS[:2], ERRORS[:2], SIZES[:2], UNPUBLISHED), "#VALUE!", "at least 3"),
         ((EFFECTS, [0.2] * 9, SIZES, UNPUBLISHED), "#VALUE!", "standard errors are equal"),
         ((EFFECTS, ERRORS, [50] * 9, [50]), "#VALUE!", "same size"),
@@ -120,3 +119,9 @@ def test_headers_and_blank_rows_are_skipped():
 def test_refusals_name_the_cause(arguments, code, reason):
     assert registry(*arguments) == CellError(code)
     assert reason in registry(*arguments, "notes")
+
+
+def test_data_that_show_no_side_cannot_choose_one():
+    arguments = [0.3] * 9, ERRORS, SIZES, UNPUBLISHED
+    assert registry(*arguments, "estimate", "either") == CellError("#N/A")
+    assert "Give the direction" in registry(*arguments, "notes", "either")

@@ -25,6 +25,7 @@ BY_ARGUMENT = {
     "gamma1": 0.21,
     "target": -0.3,
     "n": 20.0,
+    "unpublished": 3.0,
     "sizes": _column(treated + controls for _, treated, _, controls in PHENOBARBITAL_COUNTS),
     "unpublished_sizes": _column([40, 60, 90]),
     "studies": _column(f"Trial {number}" for number in range(9)),

@@ -1,12 +1,16 @@
 """Inputs of the scenarios workbook, and what pubbias_core gives for them."""
 
+from functools import partial
+
 import numpy as np
+import pytest
 
 from pubbias_core.copas import CopasModel
 from pubbias_core.economics import cost_per_responder
 from pubbias_core.errors import PubbiasError
 from pubbias_core.peese import pet_peese
 from pubbias_core.pooling import pool
+from pubbias_core.stress import stress_test
 from pubbias_core.trim_fill import trim_and_fill
 from support.studies import PHENOBARBITAL_COUNTS, SET_A, TWELVE_TRIALS
 from xl_addin.workbooks.builders.scenarios import DEFAULTS
@@ -80,15 +84,20 @@ CASES = {
 
 def expected_rows(studies, inputs):
     """Return, by scenario, the fit and its cost from pubbias_core; None where there is no fit."""
+    side, count = "higher" if inputs["event"] == "good" else "lower", np.ceil(len(studies) / 4)
+    model = partial(CopasModel, studies, direction=side)
     methods = {
         "Unadjusted": lambda: pool(studies),
-        "Copas, automatic": lambda: CopasModel(studies).automatic,
-        "Trim and fill": lambda: trim_and_fill(studies),
-        "PET-PEESE": lambda: pet_peese(studies),
+        "Stress, added trials": lambda: stress_test(studies, count),
+        "Stress, bound": lambda: stress_test(studies, count, assume="bound", direction=side),
+        "Copas, average": lambda: model().average,
+        "Copas, automatic": lambda: model().automatic,
+        "Trim and fill": lambda: trim_and_fill(studies, side="left" if side == "higher" else "right"),
+        "PET-PEESE": lambda: pet_peese(studies, direction=side),
     }
     for letter, chances in zip("ABCDE", inputs["scenario_chances"], strict=False):
         if chances[0] is not None:
-            methods[f"Copas {letter}"] = lambda chances=chances: CopasModel(studies).scenarios(*chances)[0]
+            methods[f"Copas {letter}"] = lambda chances=chances: model().scenarios(*chances)[0]
     return {name: _attempt(method) for name, method in methods.items()}
 
 
@@ -119,11 +128,18 @@ def check_table(book, studies, inputs):
         if fit is None:
             assert {estimate, lower, upper, gain, ratio, icer, benefit} == {"n/a"}, name
             continue
+        if getattr(fit, "reverses", False):
+            assert (estimate, ratio, icer) == (
+                pytest.approx(natural(fit.estimate)),
+                "–",
+                "No evidence of effect",
+            )
+            continue
         expected = gains(fit.estimate, inputs)
         figures = [*map(natural, (fit.estimate, *fit.confidence_interval())), expected]
         np.testing.assert_allclose([estimate, lower, upper, gain], figures, rtol=1e-6, err_msg=name)
         np.testing.assert_allclose(benefit, expected * qalys * inputs["threshold"] - cost, rtol=1e-6)
-        if name.startswith("Copas"):
+        if hasattr(fit, "p_residual"):
             np.testing.assert_allclose([unpublished, residual], [fit.unpublished, fit.p_residual], rtol=1e-5)
         if expected <= 0:
             assert (ratio, icer) == ("No gain", "Dominated" if cost >= 0 else "Less effective, cheaper")

@@ -40,10 +40,18 @@ def test_json_holds_every_method(analyse):
     assert record["pooled"]["estimate"] == pytest.approx(-0.72325, abs=1e-5)
     assert record["mantel_haenszel"]["estimate"] == pytest.approx(-0.488424, abs=1e-6)
     assert record["tests"]["harbord"]["p"] == pytest.approx(0.010618, abs=1e-6)
-    assert np.exp([record["copas"]["estimate"], record["copas_path"][0]["estimate"]]) == pytest.approx(
+    assert np.exp([record["copas_auto"]["estimate"], record["copas_path"][0]["estimate"]]) == pytest.approx(
         [0.794, 0.839], abs=5e-4
     )
-    assert (record["pet_peese"]["cost_per_responder"], record["pet_peese"]["verdict"]) == (None, "Dominated")
+    assert (record["pet_peese"]["cost_per_responder"], record["pet_peese"]["verdict"]) == (
+        None,
+        "No evidence of effect",
+    )
+    assert (record["direction"], record["copas"]["direction"]) == ("lower", "lower")
+    assert record["copas"]["label"] == "Copas, average"
+    # metasens::orbbound, with five studies missing.
+    stressed = json.loads(analyse(HEADER + TRIALS, "--json", "--stress-trials", "5").stdout)
+    assert stressed["stress_bound"]["estimate"] == pytest.approx(-0.365243, abs=1e-5)
 
 
 def test_the_text_fits_80_columns_and_keeps_names_as_text(analyse):

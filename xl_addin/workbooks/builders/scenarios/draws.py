@@ -10,13 +10,17 @@ from xl_addin.workbooks.builders.scenarios.rows import ROWS, SCENARIOS, fit
 from xl_addin.workbooks.sheets import Book, Formula, Sheet, address, style
 
 DRAWS = 1_000
-_DRAW_ROWS = range(10, 10 + DRAWS)
+_TOP = 10
 _LIMIT_ROWS = range(6, 6 + len(DEVIATES))
 _SHARED = (
     *("Draw", "Deviate: effect", "Deviate: baseline", "Deviate: cost", "Baseline risk", "Cost"),
     *("Row of Limits", "Share of the next", "Selected scenario"),
 )
 _NAMES = [scenario.name for scenario in SCENARIOS]
+
+
+def _rows() -> range:
+    return range(_TOP, _TOP + DRAWS)
 
 
 def _letter(column: int) -> str:
@@ -33,7 +37,7 @@ def _gain_column(number: int) -> str:
 
 def gains_of(number: int) -> str:
     """Return the range of a scenario's gains."""
-    return f"Draws!${_gain_column(number)}${_DRAW_ROWS[0]}:${_gain_column(number)}${_DRAW_ROWS[-1]}"
+    return f"Draws!${_gain_column(number)}${_TOP}:${_gain_column(number)}${_rows()[-1]}"
 
 
 def is_drawn(number: int) -> str:
@@ -73,11 +77,11 @@ def add_limits(book: Book) -> None:
 
 
 def add_draws(book: Book) -> None:
-    top, last_effect = _DRAW_ROWS[0], _effect_column(len(SCENARIOS) - 1)
+    last_effect = _effect_column(len(SCENARIOS) - 1)
     sheet = book.sheet(
         "Draws",
         widths=[10] * (len(_SHARED) + 2 * len(SCENARIOS)),
-        freeze=f"B{top}",
+        freeze=f"B{_TOP}",
         tab=style.GREY,
         print_area=f"A1:{last_effect}49",
         one_page=True,
@@ -97,25 +101,22 @@ def add_draws(book: Book) -> None:
     sheet.put("H7", "Scenario no.", style.NOTE | style.RIGHT)
     sheet.put("I7", Formula("IFERROR(MATCH(selected_scenario,scenario_names,0),0)"))
     sheet.put("I8", Formula(f"IF(I7=0,FALSE,INDEX(J8:{last_effect}8,I7))"))
-    chosen = (f"IF(I$8,INDEX(J{row}:{last_effect}{row},I$7),NA())" for row in _DRAW_ROWS)
-    sheet.column(f"I{top}", map(Formula, chosen), style.decimals(4), name="selected_draws")
+    chosen = (f"IF(I$8,INDEX(J{row}:{last_effect}{row},I$7),NA())" for row in _rows())
+    sheet.column(f"I{_TOP}", map(Formula, chosen), style.decimals(4), name="selected_draws")
     for number, scenario_row in enumerate(ROWS):
         effect, gain, at = _effect_column(number), _gain_column(number), _letter(1 + number)
         limits = f"Limits!{at}${_LIMIT_ROWS[0]}:{at}${_LIMIT_ROWS[-1]}"
         sheet.put(f"{effect}8", Formula(f"COUNT({limits})={len(DEVIATES)}"))
         sheet.put(f"{gain}8", Formula(f"AND({effect}8,ISNUMBER(Scenarios!J{scenario_row}))"))
-        sheet.column(
-            f"{effect}{top}", (_effect(effect, limits, row) for row in _DRAW_ROWS), style.decimals(4)
-        )
-        sheet.column(f"{gain}{top}", (_gain(gain, effect, row) for row in _DRAW_ROWS), style.decimals(4))
+        sheet.column(f"{effect}{_TOP}", (_effect(effect, limits, row) for row in _rows()), style.decimals(4))
+        sheet.column(f"{gain}{_TOP}", (_gain(gain, effect, row) for row in _rows()), style.decimals(4))
 
 
 def _add_shared(sheet: Sheet) -> None:
-    top = _DRAW_ROWS[0]
-    sheet.column(f"A{top}", range(1, DRAWS + 1), style.NOTE | style.CENTRE)
+    sheet.column(f"A{_TOP}", range(1, DRAWS + 1), style.NOTE | style.CENTRE)
     for seed, column in enumerate("BCD", 1):
         deviates = standard_normal_draws(DRAWS, seed).tolist()
-        sheet.column(f"{column}{top}", deviates, style.EFFECT, name="effect_deviates" if seed == 1 else None)
+        sheet.column(f"{column}{_TOP}", deviates, style.EFFECT, name="effect_deviates" if seed == 1 else None)
     beta = "BETA.INV(NORM.S.DIST(C{0},TRUE),baseline_risk*beta_size,(1-baseline_risk)*beta_size)"
     baseline = f'IF(beta_size>0,{beta},IF(AND(has_gain,is_binary),baseline_risk,""))'
     cost = 'IF(AND(has_gain,ISNUMBER(incremental_cost)),incremental_cost+N(cost_se)*D{0},"")'
@@ -126,7 +127,7 @@ def _add_shared(sheet: Sheet) -> None:
         ("G", "MATCH(B{0},limit_deviates,1)", style.WHOLE, None),
         ("H", f"(B{{0}}-{below})/({above}-{below})", style.EFFECT, None),
     ):
-        sheet.column(f"{column}{top}", (Formula(formula.format(row)) for row in _DRAW_ROWS), look, name=name)
+        sheet.column(f"{column}{_TOP}", (Formula(formula.format(row)) for row in _rows()), look, name=name)
 
 
 def _effect(column: str, limits: str, row: int) -> Formula:
