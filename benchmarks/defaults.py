@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
 from benchmarks.inputs import GAMMAS, TRUE_EFFECT, selected_studies
 from benchmarks.timing import table
@@ -56,10 +55,11 @@ def main() -> None:
 @click.option("--seed", default=2027)
 def coverage(runs: int, seed: int) -> None:
     """Simulate from the Copas model. With rho = 0, publication does not depend on the result."""
-    cells = list(product(RHOS, TAUS, SIZES))
-    shares = Parallel(-1)(delayed(coverages)(k, tau, rho, runs, seed) for rho, tau, k in cells)
-    shown = [" / ".join(f"{100 * share:.1f}" for share in cell) for cell in shares]
-    rows = [[*cells[at][:2], *shown[at : at + len(SIZES)]] for at in range(0, len(cells), len(SIZES))]
+    rows = []
+    for rho, tau in product(RHOS, TAUS):
+        cells = [coverages(k, tau, rho, runs, seed) for k in SIZES]
+        rows.append([rho, tau, *(" / ".join(f"{100 * share:.1f}" for share in cell) for cell in cells)])
+        click.echo(rows[-1], err=True)  # Progress: the whole table takes half an hour.
     click.echo("Coverage in percent: unadjusted / default / true scenario")
     click.echo(table(["ρ", "τ", *(f"{k} studies" for k in SIZES)], rows))
 
@@ -70,7 +70,7 @@ def real(file: Path) -> None:
     """Sweep a table of real meta-analyses, with the columns analysis, effect and se."""
     groups = pd.read_csv(file).groupby("analysis")
     sets = (Studies(rows["effect"], rows["se"]) for _, rows in groups if rows["se"].nunique() > 1)
-    results = pd.DataFrame(Parallel(-1)(map(delayed(compare), sets)))
+    results = pd.DataFrame(map(compare, sets))
     few = results["k"] < FEW_STUDIES
     rows = [
         [
