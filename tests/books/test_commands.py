@@ -61,7 +61,7 @@ def test_report_on_a_table_then_on_its_own_output():
     assert b"[1]!COPAS_ADJ(" in b"".join(read_parts(Path("live.xlsx").read_bytes()).values())
     said = run("report live.xlsx --qalys 0.8 --threshold 20000 --measure RR")
     assert "is cost-effective at 20,000 per QALY. That is overturned by" in said
-    _, inputs = read_edited(Path("live-report.xlsx"))
+    inputs = read_edited(Path("live-report.xlsx")).inputs
     assert (inputs["measure"], inputs["event"], inputs["threshold"]) == ([["RR"]], [["bad"]], [[20_000]])
     assert inputs["scenario_chances"][:2] == [[0.37, None], [None, None]]
     assert inputs["study_labels"][8] == ["Thorp 1994"]
@@ -111,7 +111,7 @@ def renamed(template, name, reference):
 
 
 def test_a_row_inserted_above_a_list_is_read():
-    _, inputs = read_edited(renamed("network", "contrast_effects", "Trials!$E$6:$E$205"))
+    inputs = read_edited(renamed("network", "contrast_effects", "Trials!$E$6:$E$205")).inputs
     assert inputs["contrast_effects"] == NETWORK.example["contrast_effects"]
 
 

@@ -129,6 +129,7 @@ def test_workbooks_of_format_1_are_refitted(name, report):
 def test_with_either_a_refit_has_the_estimates_of_format_1(report):
     file = DATA / "released/0.1.0/report.xlsx"
     said, book = report(file, "--direction either")
-    old, new = ({row[0]: row[3] for row in each["scenario_table"]} for each in (Values(file), book))
+    old, new = ({row[0]: row[3] for row in each["scenario_table"] if row[3]} for each in (Values(file), book))
+    assert len(old) == 9
     assert {name: new[name] for name in old} == pytest.approx(old, rel=1e-6)
     assert "add --direction" not in said
