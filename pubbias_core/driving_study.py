@@ -43,10 +43,14 @@ class Influence:
         """The study that drives the result, if one does."""
         if self.driver is None:
             return ()
-        fault = "drives the result" if self.driver.drives else "is an outlier, which can drive an adjustment"
+        fault = (
+            "largely sets the result"
+            if self.driver.drives
+            else "is an outlier, which can drive an adjustment"
+        )
         return (
             f"One study {fault}: without {self.driver.label} the unadjusted estimate is "
-            f"{self.driver.pooled.estimate:.3g}, not {self.estimate:.3g}.",
+            f"{self.driver.pooled.estimate:.3g}, and with it {self.estimate:.3g}.",
         )
 
 

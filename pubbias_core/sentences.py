@@ -5,6 +5,7 @@ supports, then any single study that matters. No sentence counts trials that the
 at random, since any number of those leaves a decision standing.
 """
 
+import math
 from collections.abc import Mapping
 
 # Counts and chances beyond these are given in words.
@@ -13,6 +14,8 @@ FEWEST, MOST, NEARLY_SURE = 0.1, 10_000, 0.99
 BRIEF = 0.2
 # A path is flat if it moves towards the target by less than this many unadjusted standard errors.
 FLAT = 0.1
+# The start of the path is named if it lies more than this many of them from the unadjusted estimate.
+OTHER_START = 0.25
 
 PHRASES = {
     "priced": "cost-effective at {threshold} per QALY",
@@ -23,6 +26,7 @@ PHRASES = {
     "some_effect": "their {effect} at {assumed_effect}",
     "typical_size": "of typical size",
     "given_size": "of standard error {assumed_error}",
+    "kinder": "These trials are more favourable than the published ones, so they do not test the decision.",
 }
 _INTERVAL = "the {effect} is {estimate} (95% interval {lower} to {upper})"
 _AVERAGE = (
@@ -33,6 +37,10 @@ _ASSUMES = "The Copas model here assumes that {direction} results were more like
 _CROSSING = (
     "Along the Copas path, the conclusion is overturned by about {path_count} unpublished studies. The least "
     "precise study's chance of publication is then {p_small}, and the most precise one's {p_large}."
+)
+_NO_ALL_CLEAR = (
+    "It corrects only the asymmetry that it detects in the funnel plot, so that does not rule out bias: rely "
+    "on the stress tests."
 )
 SENTENCES = {
     "evidence": {
@@ -48,7 +56,7 @@ SENTENCES = {
         "tips": "That is overturned by {trials_count} unpublished trials {size} with {assumed}.",
         "halves": "Unpublished trials with no effect cannot reverse that, but {trials_count} {size} would "
         "halve the effect.",
-        "cannot": "It would hold even with {assumed}, so only worse unpublished trials could overturn it.",
+        "cannot": "Unpublished trials with {assumed} could not overturn that, but worse ones could.",
     },
     "bound": {
         "tips": "If the unpublished trials are instead the least favourable results of trials like the "
@@ -74,15 +82,15 @@ SENTENCES = {
         "changes": f"{_AVERAGE}, which changes the conclusion.",
         "plain": f"{_AVERAGE}.",
     },
+    "start": {
+        "other": "Its single scenarios weight the studies differently, and start from {start}.",
+    },
     "path": {
         "tips": _CROSSING,
         "interpolated": f"{_CROSSING} That is interpolated between stored fits.",
-        "at_once": "The Copas path starts from maximum likelihood, by which the conclusion is already "
-        "overturned with no unpublished study.",
-        "flat": "The fitted Copas path cannot move the estimate that way, since the funnel plot shows no "
-        "such asymmetry. That is no evidence against bias.",
-        "short": "The fitted Copas path moves the {effect} no further than {closest}. It removes only the "
-        "asymmetry that the funnel plot shows, so that is no evidence against bias.",
+        "at_once": "The Copas model's own estimate overturns the conclusion even with no unpublished study.",
+        "flat": f"The fitted Copas path cannot move the estimate that way. {_NO_ALL_CLEAR}",
+        "short": f"The fitted Copas path moves the {{effect}} no further than {{closest}}. {_NO_ALL_CLEAR}",
         "unknown": "The Copas path could not be fitted far enough to find a tipping point.",
     },
     "undone": {
@@ -90,25 +98,29 @@ SENTENCES = {
         "studies. That is no reassurance.",
         "later": "That crossing is undone under far more severe selection, which is no reassurance.",
     },
+    "again": {
+        "again": "The conclusion is overturned again by {again_count} unpublished studies.",
+    },
     "fragile": {
-        "fragile": "The fit at the crossing is fragile: a small change in the data could move it far.",
+        "fragile": "The fit at the first crossing is fragile: a small change in the data could move it far.",
     },
     "few": {
         "few": "With fewer than ten studies, the funnel plot is weak evidence either way.",
     },
     "driver": {
-        "drives": "One study drives the result: without {driver}, the {effect} is {without_driver}.",
+        "drives": "The result rests largely on one study, {driver}. Without it, the {effect} is "
+        "{without_driver}.",
         "outlier": "One study, {driver}, is an outlier, which can drive an adjustment. Without it, the "
         "{effect} is {without_driver}.",
     },
     "decider": {
-        "decides": "Leaving out {decider} alone would change the conclusion.",
+        "decides": "Leaving out a single study, such as {decider}, would change the conclusion.",
     },
 }
 
 PARAGRAPHS = (
     ("evidence", "trials", "bound", "figures"),
-    ("funnel", "average", "path", "undone", "fragile", "few"),
+    ("funnel", "average", "start", "path", "undone", "again", "fragile", "few"),
     ("driver", "decider"),
 )
 
@@ -117,7 +129,7 @@ def compose(cases: Mapping[str, str], fields: Mapping[str, str]) -> str:
     """Return the sentences for these cases, with a line for each paragraph. A part may have no case.
 
     >>> compose({"decider": "decides", "few": ""}, {"decider": "ISIS-4"})
-    'Leaving out ISIS-4 alone would change the conclusion.'
+    'Leaving out a single study, such as ISIS-4, would change the conclusion.'
     """
     said = (
         " ".join(SENTENCES[part][cases[part]].format_map(fields) for part in parts if cases.get(part))
@@ -126,11 +138,16 @@ def compose(cases: Mapping[str, str], fields: Mapping[str, str]) -> str:
     return "\n".join(filter(None, said))
 
 
-def count_in_words(count: float) -> str:
-    """Return a number of trials, which need not be whole."""
+def count_in_words(count: float, *, enough: bool = False) -> str:
+    """Return a number of trials, which need not be whole. One that must be `enough` is rounded up."""
     if count < FEWEST:
         return f"under {FEWEST}"
-    return f"over {MOST:,}" if count > MOST else f"{count:,.{1 if count < 100 else 0}f}"
+    if count > MOST:
+        return f"over {MOST:,}"
+    digits = 1 if count < 100 else 0
+    if enough:
+        count = math.ceil(round(count * 10**digits, 6)) / 10**digits
+    return f"{count:,.{digits}f}"
 
 
 def chance_in_words(chance: float) -> str:

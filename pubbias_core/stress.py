@@ -21,6 +21,7 @@ from pubbias_core.direction import Side, better_sign, favoured_side
 from pubbias_core.errors import InputError, RangeError
 from pubbias_core.estimates import WaldEstimate
 from pubbias_core.pooling import pool
+from pubbias_core.sentences import PHRASES
 from pubbias_core.studies import MAX_MAGNITUDE, Studies
 from pubbias_core.tipping_point import TippingPoint, check_effect
 
@@ -86,6 +87,9 @@ class StressTest:
             kept = 1 / (1 + count * self._share)
             estimate = self._effect + kept * (pooled.estimate - self._effect)
             std_error = pooled.std_error * kept**0.5
+        notes = (*self.side.notes, *(pooled.notes if pooled.k > 1 else ()))
+        if not self._is_bound and self.side.sign * (self._effect - pooled.estimate) > 0:
+            notes += (PHRASES["kinder"],)
         return StressResult(
             estimate=estimate,
             std_error=std_error,
@@ -93,7 +97,7 @@ class StressTest:
             unpublished=count,
             unadjusted=pooled.estimate,
             direction=self.side.direction,
-            notes=(*self.side.notes, *pooled.notes * (pooled.k > 1)),
+            notes=notes,
         )
 
     def reaching(self, target: float, better: str | None = None) -> TippingPoint[StressResult]:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 from pubbias_core.checks import choose
 from pubbias_core.copas.model import CopasModel
-from pubbias_core.copas.tipping import copas_tipping
+from pubbias_core.copas.tipping import CopasTipping, copas_tipping
 from pubbias_core.direction import SIGNS, Side, favoured_side, side_of
 from pubbias_core.driving_study import study_influence
 from pubbias_core.effect_sizes import EFFECT_NAMES, RATIO_MEASURES
 from pubbias_core.errors import FitError, InputError, PubbiasError
 from pubbias_core.pooling import pool
-from pubbias_core.sentences import BRIEF, FLAT, PHRASES, chance_in_words, compose, count_in_words
+from pubbias_core.sentences import BRIEF, FLAT, OTHER_START, PHRASES, chance_in_words, compose, count_in_words
 from pubbias_core.stress import stress_tipping
 from pubbias_core.studies import FEW_STUDIES, Studies
 
@@ -73,6 +73,29 @@ def bias_verdict(
     return Verdict(compose(judge.cases, judge.fields), trials, bound, copas, judge.cases)
 
 
+def path_cases(studies: Studies, target: float, point: CopasTipping) -> tuple[dict[str, str], dict[str, str]]:
+    """Return the cases for a search along the Copas path, and the counts and chances that fill them."""
+    if point.closest is not None:
+        # The path starts from maximum likelihood, but the reader has seen REML.
+        margin = min(abs(pool(studies, method=method).estimate - target) for method in ("ML", "REML"))
+        is_flat = margin - abs(point.closest - target) < FLAT * pool(studies).std_error
+        return {"path": "flat" if is_flat else "short"}, {}
+    if (fit := point.scenario) is None:
+        return {"path": "at_once"}, {}
+    cases = {"path": "tips", "fragile": "fragile" if point.fragile else ""}
+    fields = {
+        "path_count": count_in_words(fit.unpublished),
+        "p_small": chance_in_words(fit.p_small),
+        "p_large": chance_in_words(fit.p_large),
+    }
+    if point.undone is not None:
+        cases["undone"] = "brief" if fit.p_small - point.undone.p_small <= BRIEF else "later"
+        fields["undone_count"] = count_in_words(point.undone.unpublished)
+    if point.again is not None:
+        cases["again"], fields["again_count"] = "again", count_in_words(point.again.unpublished)
+    return cases, fields
+
+
 class _Judge:
     """Collects a case for each part of the verdict, and the words that fill them."""
 
@@ -105,8 +128,8 @@ class _Judge:
         self.fields |= {
             "assumed": PHRASES["no_effect"],
             "size": PHRASES["typical_size"],
-            "trials_count": count_in_words(math.inf if shown is None else shown),
-            "bound_count": count_in_words(math.inf if bound is None else bound),
+            "trials_count": count_in_words(math.inf if shown is None else shown, enough=True),
+            "bound_count": count_in_words(math.inf if bound is None else bound, enough=True),
         }
         return trials, bound
 
@@ -123,7 +146,10 @@ class _Judge:
         self.cases["few"] = "few" if len(self.studies) < FEW_STUDIES else ""
         self.fields["direction"] = side.direction
         lower, upper = average.confidence_interval()
-        self._word(average=average.estimate, average_lower=lower, average_upper=upper)
+        start = pool(self.studies, method="ML").estimate
+        differs = abs(start - self.pooled.estimate) > OTHER_START * self.pooled.std_error
+        self.cases["start"] = "other" if differs else ""
+        self._word(average=average.estimate, average_lower=lower, average_upper=upper, start=start)
         return self._follow_path(side) if self.is_at_stake else None
 
     def single_out_studies(self) -> None:
@@ -146,25 +172,13 @@ class _Judge:
         except FitError:
             self.cases["path"] = "unknown"
             return None
+        cases, fields = path_cases(self.studies, self.target, point)
+        self.cases |= cases
+        self.fields |= fields
         if point.closest is not None:
-            moved = abs(point.closest - pool(self.studies, method="ML").estimate)
-            self.cases["path"] = "flat" if moved < FLAT * self.pooled.std_error else "short"
             self._word(closest=point.closest)
             return None
-        if point.scenario is None:
-            self.cases["path"] = "at_once"
-            return 0.0
-        fit = point.scenario
-        self.cases |= {"path": "tips", "fragile": "fragile" if point.fragile else ""}
-        self.fields |= {
-            "path_count": count_in_words(fit.unpublished),
-            "p_small": chance_in_words(fit.p_small),
-            "p_large": chance_in_words(fit.p_large),
-        }
-        if point.undone is not None:
-            self.cases["undone"] = "brief" if fit.p_small - point.undone.p_small <= BRIEF else "later"
-            self.fields["undone_count"] = count_in_words(point.undone.unpublished)
-        return fit.unpublished
+        return 0.0 if point.scenario is None else point.unpublished
 
     def _count(self, target: float, assume: str) -> float | None:
         point = stress_tipping(self.studies, target, assume=assume, better=self.better)

@@ -189,7 +189,7 @@ class CopasFit:
             return
         yield from self.side.notes
         if self.rho == 0:
-            yield "With rho = 0 these studies are missing at random, which is no evidence against bias."
+            yield "With rho = 0 these studies are missing at random, which does not rule out bias."
         if self._on_bound:
             yield f"The fit lies on the bound rho = {self.rho:.4f}, so the estimate is fragile."
         if self.rival is not None:

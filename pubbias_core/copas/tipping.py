@@ -34,6 +34,8 @@ class CopasTipping(TippingPoint[CopasFit]):
 
     undone: CopasFit | None = None
     """The first later step at which the target is no longer reached."""
+    again: CopasFit | None = None
+    """The first step after that at which it is reached again."""
     fragile: bool = False
     """Whether the fit at the tipping point is fragile, or jumps past the target."""
     closest: float | None = None
@@ -93,7 +95,9 @@ def copas_tipping(
     points = walk(fit_path, steps, gap, k=len(studies), tolerance=_TOLERANCE)
     points = look_between(fit_path, points, gap, tolerance=_TOLERANCE)
     if points[-1].gap >= 0:
-        return _reached(points, what, value, _undone(fit_path, points[-1], gap))
+        undone = _next_step(fit_path, points[-1], lambda fit: -gap(fit))
+        again = undone and _next_step(fit_path, undone, gap)
+        return _reached(points, what, value, undone and undone.fit, again and again.fit)
     closest = value(max(points, key=lambda point: point.gap).fit)
     verdict, reason = _not_reached(what, target, closest, side, better_is_known=better is not None)
     return CopasTipping(verdict, reason, model.side, closest=closest)
@@ -129,19 +133,23 @@ def _turns(model: CopasModel, steps: CopasFits, scale: float) -> Iterator[Point]
             highest = point.gap
 
 
-def _undone(fit_path: PathFitter, reached: Point, gap: Gap) -> CopasFit | None:
-    """Return the first of the later `TIPPING_STEPS` that is back on the side on which the path began."""
-    later = np.array([step for step in TIPPING_STEPS if step < reached.p_small])
+def _next_step(fit_path: PathFitter, after: Point, gap: Gap) -> Point | None:
+    """Return the first of the later `TIPPING_STEPS` with a gap above 0."""
+    later = np.array([step for step in TIPPING_STEPS if step < after.p_small])
     try:
-        points = walk(fit_path, later, lambda fit: -gap(fit), k=reached.fit.k, tolerance=np.inf)
+        points = walk(fit_path, later, gap, k=after.fit.k, tolerance=np.inf)
     except FitError:
         # Selection too severe to fit says nothing about the crossing.
         return None
-    return points[-1].fit if points and points[-1].gap > 0 else None
+    return points[-1] if points and points[-1].gap > 0 else None
 
 
 def _reached(
-    points: list[Point], what: str, value: Callable[[CopasFit], float], undone: CopasFit | None
+    points: list[Point],
+    what: str,
+    value: Callable[[CopasFit], float],
+    undone: CopasFit | None,
+    again: CopasFit | None,
 ) -> CopasTipping:
     fit, remarks = points[-1].fit, []
     jumps = points[-1].gap > _JUMP and len(points) > 1
@@ -154,13 +162,15 @@ def _reached(
         remarks.append(
             f"The crossing is undone further along, by {undone.unpublished:.1f} unpublished studies."
         )
+    if again is not None:
+        remarks.append(f"The target is reached again by {again.unpublished:.1f}.")
     reached = (
         f"The {what} reaches the target with {fit.unpublished:.1f} unpublished studies, "
         f"at p_small = {fit.p_small:.2f} and p_large = {fit.p_large:.2f}."
     )
     reason = " ".join([reached, *remarks, *(["The fit there is fragile."] if fit.fragile else [])])
     return CopasTipping(
-        "tips", reason, fit.side, replace(fit, remarks=tuple(remarks)), undone, jumps or fit.fragile
+        "tips", reason, fit.side, replace(fit, remarks=tuple(remarks)), undone, again, jumps or fit.fragile
     )
 
 

@@ -37,7 +37,7 @@ def test_draft_reports_the_phenobarbital_trials_as_scenarios():
         r"\| Copas model, lower results favoured \(the data's choice\) \| 37%, \d+% \| 8.8 \| 0.834 ", draft
     )
     assert "where the odds ratio reaches 20.1 [[AUTHOR:" in draft
-    assert "so that is no evidence against bias. [[AUTHOR: the call does not say which side" in draft
+    assert "rule out bias: rely on the stress tests. [[AUTHOR: the call does not say which side" in draft
     assert "scenarios under assumptions that the data cannot confirm" in draft
     assert "[[AUTHOR: judge the risk of bias" in draft
 

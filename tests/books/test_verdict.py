@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from support.libreoffice import Values
+from support.libreoffice import Values, recalculate
 from support.reference import corpus_studies, over_corpus
 
 from pubbias_core import Studies, bias_verdict, pool
@@ -79,11 +79,49 @@ def test_one_outlier_is_named_and_makes_no_harm():
     assert "Trial 12, is an outlier" in json.loads(run("analyse", file, "--json"))["verdict"]["text"]
 
 
-@pytest.mark.parametrize("name", ["wrong-side", "brief-crossing"])
+@pytest.mark.parametrize("name", list(OPTIONS))
 def test_analyse_gives_the_verdict_of_report(name, report):
     file = DATA / f"decisions/{name}.csv"
     record = json.loads(run("analyse", file, "--json", *OPTIONS[name].split()))
     assert record["verdict"]["text"] == report(file, OPTIONS[name])[1]["conclusion"]
+
+
+@pytest.mark.parametrize(
+    ("effects", "errors", "cost", "words"),
+    [
+        # Cochrane review CD000547, analysis 3.4: the path crosses, turns back and crosses for good.
+        ([-0.2231, -1.6452, 1.0389, 0], [0.8851, 1.7186, 1.6512, 1.1339], 2672, "overturned again by"),
+        # CD011885, analysis 1.8: maximum likelihood is far kinder than REML, and the path never passes REML.
+        (
+            [-0.1, 18.1, 17, -5.5, 4, -3.52],
+            [1.9715, 15.8974, 11.1298, 3.2781, 4.1176, 1.6428],
+            22913,
+            "start from -1.664. The fitted Copas path cannot move",
+        ),
+        # Each trial with no effect adds half of the weight, so it takes 2 (1/0.66 − 1) = 1.03.
+        ([-1, -1], [1, 1], 13200, "overturned by 1.1 unpublished trials"),
+    ],
+)
+def test_awkward_verdicts(effects, errors, cost, words, report, tmp_path):
+    file, options = (
+        tmp_path / "trials.csv",
+        f"--event bad --incremental-cost {cost} --qalys 1 --threshold 20000",
+    )
+    rows = (f"Trial {letter},{y},{s}\n" for letter, y, s in zip("ABCDEF", effects, errors, strict=False))
+    file.write_text("study,MD,se\n" + "".join(rows))
+    text = json.loads(run("analyse", file, "--json", *options.split()))["verdict"]["text"]
+    assert words in text
+    assert (
+        report(file, options)[1]["conclusion"] == text == recalculate(tmp_path / "report.xlsx")["conclusion"]
+    )
+
+
+def test_added_trials_that_would_help_the_therapy_are_called_no_test(report, tmp_path):
+    (file := tmp_path / "harm.csv").write_text("study,MD,se\nA,3.5,1\nB,4.5,1\n")
+    options = "--event bad --incremental-cost -9000 --qalys 0.1 --threshold 20000"
+    record = json.loads(run("analyse", file, "--json", *options.split()))
+    assert "do not test the decision" in record["stress_trials"]["notes"][-1]
+    assert "do not test the decision" in report(file, options)[1]["Fits!K9"]
 
 
 def test_two_trials_have_a_useful_answer(report, tmp_path):

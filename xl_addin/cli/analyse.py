@@ -12,6 +12,7 @@ from pubbias_core.errors import PubbiasError
 from xl_addin.cli.decision_options import (
     direction_option,
     event_option,
+    finite,
     qalys_option,
     stress_option,
     threshold_option,
@@ -36,7 +37,9 @@ _CHANCE = click.FloatRange(0, 1, min_open=True)
 @click.option(
     "--baseline-risk", type=click.FloatRange(0, 1), help="Probability of the event on the comparator."
 )
-@click.option("--incremental-cost", type=float, help="Extra cost per patient of the new therapy.")
+@click.option(
+    "--incremental-cost", type=float, callback=finite, help="Extra cost per patient of the new therapy."
+)
 @event_option
 @qalys_option
 @threshold_option
@@ -60,7 +63,8 @@ def analyse(file: Path, read_options: ReadOptions, all_outcomes: bool, as_json: 
 
     FILE is a CSV, TSV, .xlsx or .xlsm file, or a RevMan export. --event says which side favours the new
     therapy. With --baseline-risk and --incremental-cost too, each result is carried through to the cost per
-    responder; and with --qalys and --threshold, the verdict is on cost-effectiveness.
+    responder; and with --qalys and --threshold, the verdict is on cost-effectiveness. For that, a continuous
+    outcome needs no baseline risk.
     """
     from xl_addin.cli.analysis import analyse_table
     from xl_addin.workbooks.stamp import refuse_template
@@ -89,41 +93,26 @@ def analyse(file: Path, read_options: ReadOptions, all_outcomes: bool, as_json: 
         raise SystemExit(2 if failed == len(records) else 1)
 
 
-def _request(
-    baseline_risk: float | None,
-    incremental_cost: float | None,
-    event: str | None,
-    qalys_per_responder: float | None,
-    threshold: float | None,
-    p_small: tuple[float, ...],
-    **others: Any,
-) -> Request:
+def _request(p_small: tuple[float, ...], **others: Any) -> Request:
     from pubbias_core.scenarios import PATH_CHANCES
     from xl_addin.cli.analysis import Request
 
-    economics = None
-    if baseline_risk is not None and incremental_cost is not None and event is not None:
-        economics = baseline_risk, incremental_cost
-    elif (baseline_risk, incremental_cost) != (None, None):
+    request = Request(p_small=tuple(dict.fromkeys(p_small)) or PATH_CHANCES, **others)
+    is_costed = None not in (request.incremental_cost, request.event)
+    if request.qalys_per_responder or request.threshold:
+        if not (is_costed and request.qalys_per_responder and request.threshold):
+            raise click.UsageError(
+                "A verdict on cost-effectiveness needs all of --qalys, --threshold, --incremental-cost, "
+                "--event and, for a risk, --baseline-risk."
+            )
+    elif (request.baseline_risk, request.incremental_cost) != (None, None) and not (
+        is_costed and request.baseline_risk is not None
+    ):
         raise click.UsageError(
             "A cost per responder needs all of --baseline-risk, --incremental-cost and --event "
             "(good for a response, bad for a harm)."
         )
-    valuation = None
-    if economics and qalys_per_responder and threshold:
-        valuation = qalys_per_responder, threshold
-    elif qalys_per_responder or threshold:
-        raise click.UsageError(
-            "A verdict on cost-effectiveness needs all of --qalys, --threshold, --baseline-risk, "
-            "--incremental-cost and --event."
-        )
-    return Request(
-        event=event,
-        economics=economics,
-        valuation=valuation,
-        p_small=tuple(dict.fromkeys(p_small)) or PATH_CHANCES,
-        **others,
-    )
+    return request
 
 
 def _every_outcome(source: StudyFile, request: Request, track: Track) -> list[Record]:

@@ -34,10 +34,10 @@ class Request:
     """What is asked of every outcome, beyond reading it."""
 
     event: str | None = None
-    economics: tuple[float, float] | None = None
-    """Baseline risk and incremental cost."""
-    valuation: tuple[float, float] | None = None
-    """QALYs per responder, and the threshold."""
+    baseline_risk: float | None = None
+    incremental_cost: float | None = None
+    qalys_per_responder: float | None = None
+    threshold: float | None = None
     stress_trials: float | None = None
     p_small: tuple[float, ...] = PATH_CHANCES
     direction: str | None = None
@@ -87,7 +87,8 @@ def analyse_table(table: StudyTable, request: Request, track: Track = lambda ite
 
 
 def _decision(table: StudyTable, request: Request) -> Decision | None:
-    if request.economics is None or request.event is None:
+    risk, cost = request.baseline_risk, request.incremental_cost
+    if cost is None or request.event is None or (risk is None and table.measure in ("MD", "SMD")):
         return None
     if table.scale is None or table.scale not in SCALES:
         found = (
@@ -95,21 +96,26 @@ def _decision(table: StudyTable, request: Request) -> Decision | None:
             if table.measure
             else "the measure is not stated; give --measure"
         )
-        raise InputError(f"{table.path}: a cost per responder needs an OR, RR, HR or RD, but {found}.")
-    return Decision(table.scale, *request.economics, request.event)
+        raise InputError(
+            f"{table.path}: a cost per responder needs an OR, RR, HR or RD, but {found}. An MD or SMD takes "
+            "--qalys and --threshold, and no --baseline-risk."
+        )
+    if risk is None:
+        raise InputError(f"{table.path}: the measure is the {table.measure}, so give --baseline-risk.")
+    return Decision(table.scale, risk, cost, request.event)
 
 
 def _verdict(table: StudyTable, request: Request, decision: Decision | None, side: Side) -> Record:
-    break_even = threshold = None
-    if decision and request.valuation:
-        qalys, threshold = request.valuation
-        break_even = decision.break_even(qalys * threshold)
+    break_even, cost = None, request.incremental_cost
+    if request.threshold and request.qalys_per_responder and request.event and cost is not None:
+        price = request.qalys_per_responder * request.threshold
+        break_even = decision.break_even(price) if decision else benefit_sign(request.event) * cost / price
     verdict = bias_verdict(
         table.studies,
         measure=table.measure,
         better=request.better,
         break_even=break_even,
-        threshold=threshold,
+        threshold=request.threshold,
         direction=side,
     )
     return {"text": verdict.text, "trials": verdict.trials, "bound": verdict.bound, "copas": verdict.copas}

@@ -57,8 +57,10 @@ def demo(output: Path | None) -> None:
     trials = phenobarbital_trials()
     request = Request(
         event=EVENT,
-        economics=(BASELINE_RISK, INCREMENTAL_COST),
-        valuation=(QALYS, THRESHOLD),
+        baseline_risk=BASELINE_RISK,
+        incremental_cost=INCREMENTAL_COST,
+        qalys_per_responder=QALYS,
+        threshold=THRESHOLD,
         p_small=P_SMALL,
     )
     echo([TITLE, "", *paragraph(_INTRODUCTION), "", *describe_results(analyse_table(trials, request))])

@@ -270,7 +270,7 @@ def copas_tipping(
     The path is followed from no selection down to `p_small` = 0.01. If the target is not reached the
     result is `#N/A`, and `notes` says why. With `better`, a decision that already fails without selection
     is told from one that the path never overturns. The path only removes the funnel plot's asymmetry, so a
-    target that it does not reach is no evidence against bias: use STRESS_TIPPING too. Without `better`,
+    target that it does not reach does not rule out bias: use STRESS_TIPPING too. Without `better`,
     `direction` is the unadjusted estimate's side.
     """
     studies = read_studies(effects, std_errors)

@@ -157,7 +157,7 @@ def _scenario_sentences(findings: Findings, fits: Sequence[Analysis], scale: Sca
     if at_random := sum(map(_at_random, fits)):
         yield (
             f"In {at_random} of the single scenarios the fitted correlation was 0, so unpublished studies "
-            "are missing at random and cannot move the estimate. That is no evidence against bias."
+            "are missing at random and cannot move the estimate. That does not rule out bias."
         )
     yield "The table shows what the effect would be under each assumption."
 

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from pubbias_core.direction import DIRECTIONS, EITHER, side_of
+from pubbias_core.direction import EITHER, side_of
 from pubbias_core.pooling import pool
-from pubbias_core.sentences import BRIEF, FLAT, PHRASES, chance_in_words, compose, count_in_words
+from pubbias_core.sentences import PHRASES, compose, count_in_words
 from pubbias_core.stress import stress_tipping
 from pubbias_core.studies import Studies
+from pubbias_core.verdict import path_cases
 from xl_addin.workbooks.audit.analyses import Analysis, Tipping
 from xl_addin.workbooks.audit.wording import Scale, blank
 
@@ -35,7 +36,11 @@ def stress_paragraphs(tippings: Sequence[Analysis], scale: Scale) -> Iterator[st
 def path_paragraph(tipping: Tipping, scale: Scale) -> str:
     """Return what a search along the Copas path found."""
     what = scale.name if tipping.limit == "estimate" else f"{tipping.limit} {100 * tipping.level:g}% limit"
-    cases, fields = _path(tipping, scale)
+    cases, fields = path_cases(tipping.studies, tipping.target, tipping.point)
+    if tipping.point.closest is not None:
+        fields["closest"] = scale.number(tipping.point.closest)
+        if tipping.limit != "estimate":
+            cases["path"] = "short"
     sided = "favourable" if tipping.direction == tipping.better else "unfavourable"
     cases["funnel"] = EITHER if tipping.direction == EITHER else sided if tipping.better else "unsided"
     sentences = [_threshold(what, tipping.target, scale)]
@@ -85,10 +90,14 @@ def _trials(analysis: Analysis, scale: Scale) -> str:
     )
     fields = {"assumed": assumed.format(effect=scale.name, assumed_effect=scale.number(effect)), "size": size}
     if point.scenario is not None:
-        return compose({"trials": "tips"}, fields | {"trials_count": count_in_words(point.unpublished)})
+        return compose(
+            {"trials": "tips"}, fields | {"trials_count": count_in_words(point.unpublished, enough=True)}
+        )
     if analysis.options["target"] == effect == 0:
         half = stress_tipping(analysis.studies, pool(analysis.studies).estimate / 2, std_error=error)
-        return compose({"trials": "halves"}, fields | {"trials_count": count_in_words(half.unpublished)})
+        return compose(
+            {"trials": "halves"}, fields | {"trials_count": count_in_words(half.unpublished, enough=True)}
+        )
     if point.verdict == "holds" and analysis.options["target"] != effect:
         return compose({"trials": "cannot"}, fields)
     return f"Unpublished trials with {fields['assumed']} cannot take it past the threshold, but others could."
@@ -99,28 +108,5 @@ def _bound(analysis: Analysis) -> str:
     if point.verdict == "not reached":
         return f"The bound, with {point.direction} results favoured, does not reach the threshold."
     count = math.inf if point.scenario is None else point.unpublished
-    sentence = compose({"bound": "tips"}, {"bound_count": count_in_words(count)})
+    sentence = compose({"bound": "tips"}, {"bound_count": count_in_words(count, enough=True)})
     return f"{sentence} That takes {point.direction} results to be the favourable ones."
-
-
-def _path(tipping: Tipping, scale: Scale) -> tuple[dict[str, str], dict[str, str]]:
-    """Return the verdict's cases for a search, and the words that fill them."""
-    point, studies = tipping.point, tipping.studies
-    if point.closest is not None:
-        start = pool(studies, method="ML").estimate
-        # Only a path that was free to move towards the target can blame the funnel plot.
-        free = tipping.limit == "estimate" and DIRECTIONS[tipping.direction] * (start - tipping.target) >= 0
-        flat = free and abs(point.closest - start) < FLAT * pool(studies).std_error
-        return {"path": "flat" if flat else "short"}, {"closest": scale.number(point.closest)}
-    if (fit := point.scenario) is None:
-        return {"path": "at_once"}, {}
-    cases = {"path": "tips", "fragile": "fragile" if point.fragile else ""}
-    fields = {
-        "path_count": count_in_words(fit.unpublished),
-        "p_small": chance_in_words(fit.p_small),
-        "p_large": chance_in_words(fit.p_large),
-    }
-    if point.undone is not None:
-        cases["undone"] = "brief" if fit.p_small - point.undone.p_small <= BRIEF else "later"
-        fields["undone_count"] = count_in_words(point.undone.unpublished)
-    return cases, fields

@@ -2,6 +2,7 @@
 
 from dataclasses import fields
 
+from pubbias_core.sentences import PHRASES
 from pubbias_core.stress import MAX_SHIFT, NEWTON_STEPS, USUAL_SHARE
 from xl_addin.workbooks.builders import decision
 from xl_addin.workbooks.builders.parts import ANY_NUMBER, MISSING, NOT_NEGATIVE, Field, Workings, first_of
@@ -35,7 +36,8 @@ ADDED_TRIALS = {
     "estimate": _ESTIMATE,
     "se": _ERROR,
     "unpublished": "assumed_count",
-    "notes": '"Adds unpublished trials "&assumed_size&" with "&assumed_result&". Change them on Inputs."',
+    "notes": '"Adds unpublished trials "&assumed_size&" with "&assumed_result&". Change them on Inputs."'
+    f'&IF(stress_sign*(assumed_effect-pooled_estimate)>0," {PHRASES["kinder"]}","")',
 }
 BOUND = {
     "estimate": POOLED.with_bound("assumed_count", "stress_sign"),

@@ -78,5 +78,8 @@ def add_tipping(workings: Workings, *, live: bool) -> None:
         workings.add(f"tipping_{output}", label, f'IF(tipping_verdict="tips",{value},{MISSING})')
     undone = "IFERROR(MATCH(1,path_undoes,0),0)"
     workings.add("undone_step", "First later step that is short of the target again, or 0", undone)
+    later = "SUMPRODUCT(MAX(path_ends*path_steps*(path_steps<INDEX(path_steps,MAX(1,undone_step)))))"
+    again = f"IF(undone_step=0,0,IFERROR(MATCH({later},path_steps,0),0))"
+    workings.add("again_step", "First step after that which reaches it again, or 0", again)
     closest = "tipping_target+benefit_sign*MIN(path_margins,turn_margins)"
     workings.add("path_closest", "Nearest estimate", f'IF(tipping_verdict="holds",{closest},{MISSING})')

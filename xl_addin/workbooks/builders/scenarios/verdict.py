@@ -4,7 +4,17 @@ from collections.abc import Mapping
 from string import Formatter
 
 from pubbias_core.direction import EITHER
-from pubbias_core.sentences import BRIEF, FEWEST, FLAT, MOST, NEARLY_SURE, PARAGRAPHS, PHRASES, SENTENCES
+from pubbias_core.sentences import (
+    BRIEF,
+    FEWEST,
+    FLAT,
+    MOST,
+    NEARLY_SURE,
+    OTHER_START,
+    PARAGRAPHS,
+    PHRASES,
+    SENTENCES,
+)
 from pubbias_core.sentences import chance_in_words as chance_words
 from pubbias_core.sentences import count_in_words as count_words
 from pubbias_core.studies import FEW_STUDIES
@@ -14,6 +24,7 @@ from xl_addin.workbooks.builders.scenarios.rows import AVERAGE_ROW, FIRST_ROW, f
 from xl_addin.workbooks.sheets import literal
 
 _AVERAGE, _LOWER, _UPPER = fit("estimate", AVERAGE_ROW), fit("lower", FIRST_ROW), fit("upper", FIRST_ROW)
+_START = "INDEX(path_estimates,1)"
 _HAS_TARGET = "ISNUMBER(tipping_target)"
 
 
@@ -25,13 +36,15 @@ def _filled(text: str, fields: Mapping[str, str]) -> str:
     return "&".join(pieces)
 
 
-def _count(count: str) -> str:
+def _count(count: str, *, enough: bool = False) -> str:
     """A count that is not a number is beyond reach."""
+    digits = f"IF({count}<100,1,0)"
+    shown = f"ROUNDUP(ROUND({count},7),{digits})" if enough else count
     return first_of(
         (f"NOT(ISNUMBER({count}))", literal(count_words(2 * MOST))),
         (f"{count}<{FEWEST}", literal(count_words(0))),
         (f"{count}>{MOST}", literal(count_words(2 * MOST))),
-        otherwise=f"FIXED({count},IF({count}<100,1,0))",
+        otherwise=f"FIXED({shown},{digits})",
     )
 
 
@@ -62,10 +75,11 @@ _FIELDS = {
     "size": "assumed_size",
     "assumed": "assumed_result",
     "direction": "favoured",
-    "trials_count": f"IF({_HALVES},{_count('trials_to_halve')},{_count('trials_to_tip')})",
-    "bound_count": _count("bound_to_tip"),
+    "trials_count": _count(f"IF({_HALVES},trials_to_halve,trials_to_tip)", enough=True),
+    "bound_count": _count("bound_to_tip", enough=True),
     "path_count": _count("tipping_unpublished"),
     "undone_count": _count("INDEX(path_unpublished,undone_step)"),
+    "again_count": _count("INDEX(path_unpublished,again_step)"),
     "p_small": _chance("tipping_p_small"),
     "p_large": _chance("tipping_p_large"),
     "driver": _study("influence_driver"),
@@ -80,12 +94,14 @@ _FIELDS = {
             "average": _AVERAGE,
             "average_lower": fit("lower", AVERAGE_ROW),
             "average_upper": fit("upper", AVERAGE_ROW),
+            "start": _START,
             "closest": "path_closest",
             "without_driver": "influence_driver_estimate",
         }.items()
     },
 }
 _UNFITTED, _SETTLED = f"NOT(ISNUMBER({_AVERAGE}))", "NOT(is_at_stake)"
+_MARGIN = f"MIN(ABS({_START}-tipping_target),ABS(pooled_estimate-tipping_target))"
 _NO_PATH = f"OR({_UNFITTED},{_SETTLED})"
 _NO_CROSSING = f'OR({_NO_PATH},tipping_verdict<>"tips")'
 # For each part, the first true condition gives its case. An empty case says nothing.
@@ -111,19 +127,27 @@ _CASES = {
         ("TRUE", "unfavourable"),
     ),
     "average": ((_UNFITTED, ""), (_changes(_AVERAGE), "changes"), ("TRUE", "plain")),
+    "start": (
+        (f"COUNT({_AVERAGE},{_START})<2", ""),
+        (f"ABS({_START}-pooled_estimate)>{OTHER_START}*pooled_se", "other"),
+    ),
     "path": (
         (_NO_PATH, ""),
         ('tipping_verdict="fails"', "at_once"),
         ("ISNUMBER(exact_unpublished)", "tips"),
         ('tipping_verdict="tips"', "interpolated"),
         ('tipping_verdict<>"holds"', "unknown"),
-        (f"ABS(path_closest-INDEX(path_estimates,1))<{FLAT}*pooled_se", "flat"),
+        (f"{_MARGIN}-ABS(path_closest-tipping_target)<{FLAT}*pooled_se", "flat"),
         ("TRUE", "short"),
     ),
     "undone": (
         (f"OR({_NO_CROSSING},undone_step=0)", ""),
         (f"tipping_p_small-INDEX(path_steps,undone_step)<={BRIEF}", "brief"),
         ("TRUE", "later"),
+    ),
+    "again": (
+        (f"OR({_NO_CROSSING},again_step=0)", ""),
+        ("ISNUMBER(INDEX(path_margins,again_step))", "again"),
     ),
     "fragile": ((_NO_CROSSING, ""), ("tipping_fragile", "fragile")),
     "few": ((_UNFITTED, ""), (f"study_count<{FEW_STUDIES}", "few")),
