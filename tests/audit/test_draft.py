@@ -123,7 +123,7 @@ def test_trials_that_are_missing_at_random_are_no_reassurance():
         # With one study, m trials of its size and no effect leave 0.6/(1 + m).
         (0.2, "higher", "That is overturned by 2.0 unpublished trials of typical size with no effect."),
         (0.0, "higher", "cannot reverse that, but 1.0 of typical size would halve the effect."),
-        (-0.1, "higher", "so only worse unpublished trials could overturn it."),
+        (-0.1, "higher", "could not overturn that, but worse ones could."),
         (0.9, "higher", "]], even if no study is unpublished."),
         (0.9, None, "but others could. [[AUTHOR: the call does not say which side is better"),
     ],
@@ -154,4 +154,4 @@ def test_the_stress_counts_come_before_the_copas_path():
 def test_a_study_that_drives_the_result_is_named():
     draft = draft_of(recorded("META_INFLUENCE", [0.2, 0.25, 0.3, 3], [0.1, 0.1, 0.1, 0.5]))
 
-    assert "without [[AUTHOR: name the study in row 4 of the ranges]], the effect is 0.250." in draft
+    assert "[[AUTHOR: name the study in row 4 of the ranges]]. Without it, the effect is 0.250." in draft

@@ -100,6 +100,7 @@ def test_r_takes_each_side_and_the_small_sample_threshold(tmp_path):
         "lower results favoured",
         "higher results favoured (the data's choice)",
     ]
+    assert output.count("metasens::copas(): has rho on the other side") == 1
     assert len(re.findall(r"twice the drop +6\.496095 +6\.49\d* +agrees", output)) == 6
 
 

@@ -20,7 +20,8 @@ maximising metasens's own likelihood under pubbias's fitting rule. That rule fin
 
 Where R is expected to differ
 - copas() climbs from one start, and the likelihood often has several maxima. It can stop at a lower one, or
-  at a narrow spike near |rho| = 1, which the rule rejects on purpose. The script says which has happened.
+  at a narrow spike near |rho| = 1, which the rule rejects on purpose. It also takes the side only as a start,
+  and can end on the other. The script says which has happened.
 - metasens gives Wald intervals, and pubbias profile likelihood intervals. So the limits are not compared
   directly. Instead, twice the drop in metasens's likelihood at each of pubbias's 95% limits should be
   n log(1 + t^2 / (n - 1)), where n = 1.5 sqrt(k) for k studies, and t is the 97.5% point on n - 1 degrees of

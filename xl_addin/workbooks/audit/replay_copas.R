@@ -60,9 +60,11 @@ copas_as_it_stands <- function(data, gamma, direction) {
 }
 
 why_copas_differs <- function(data, gamma, signs, theta, loglik) {
-  there <- copas_maximum(data, gamma, signs, bound = 0.9999, theta = theta)
+  there <- copas_maximum(data, gamma, c(-1, 1), bound = 0.9999, theta = theta)
   gain <- there$loglik - loglik
-  if (gain <= 0) {
+  if (gain > 0 && !sign(there$rho) %in% c(0, signs)) {
+    "has rho on the other side, which it cannot be told to avoid"
+  } else if (gain <= 0) {
     sprintf("stopped lower, by at least %.2g in log-likelihood", -gain)
   } else if (abs(there$rho) > 0.99) {
     sprintf("on a spike beyond |rho| = 0.99, higher by %.2g", gain)
