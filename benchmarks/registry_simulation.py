@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pubbias_core.checks import Floats
+from pubbias_core.copas.registry import copas_registry
 from pubbias_core.errors import NoAnswerError
-from pubbias_core.outside.registry import copas_registry
 from pubbias_core.pooling import pool
 from pubbias_core.studies import Studies
 

@@ -13,6 +13,7 @@ from pubbias_core.checks import fold
 from pubbias_core.copas.average import CopasAverage, average
 from pubbias_core.copas.batch import Batch
 from pubbias_core.copas.fit import CopasFit, CopasFits
+from pubbias_core.copas.path_search import walk
 from pubbias_core.copas.selection import (
     Path,
     Selection,
@@ -23,7 +24,6 @@ from pubbias_core.copas.selection import (
     from_gammas,
 )
 from pubbias_core.copas.surface import scale
-from pubbias_core.copas.walk import walk
 from pubbias_core.direction import Side, favoured_side
 from pubbias_core.errors import InputError, NoAnswerError, RangeError
 from pubbias_core.studies import Studies

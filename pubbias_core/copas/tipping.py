@@ -10,8 +10,8 @@ import numpy as np
 from pubbias_core.checks import check_level, choose
 from pubbias_core.copas.fit import CopasFit, CopasFits
 from pubbias_core.copas.model import CopasModel
+from pubbias_core.copas.path_search import NEGLIGIBLE_GAP, Gap, PathFitter, Point, look_between, walk
 from pubbias_core.copas.selection import check_chance
-from pubbias_core.copas.walk import NEGLIGIBLE_GAP, Gap, PathFitter, Point, look_between, walk
 from pubbias_core.direction import Side, better_sign, favoured_side
 from pubbias_core.errors import FitError
 from pubbias_core.pooling import pool

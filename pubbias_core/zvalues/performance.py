@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pubbias_core.checks import Floats
-from pubbias_core.zvalues.habits import HABITS
+from pubbias_core.zvalues.reporting_styles import HABITS
 from pubbias_core.zvalues.simulation import HABIT_REMOVALS, METHODS, Runs
 
 Table = dict[str, dict[str, float | None]]

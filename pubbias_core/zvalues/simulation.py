@@ -11,8 +11,8 @@ from pubbias_core.checks import Floats
 from pubbias_core.errors import InputError, NoAnswerError
 from pubbias_core.zvalues.bias_test import lrbt
 from pubbias_core.zvalues.caliper import caliper_test
-from pubbias_core.zvalues.habits import HABITS
 from pubbias_core.zvalues.mixture import folded_normal
+from pubbias_core.zvalues.reporting_styles import HABITS
 from pubbias_core.zvalues.resampling import check_resampling
 from pubbias_core.zvalues.scales import critical_z
 from pubbias_core.zvalues.z_curve import zcurve

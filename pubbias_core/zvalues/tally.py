@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pubbias_core.checks import Floats
-from pubbias_core.zvalues.piles import count_under, read_piles
 from pubbias_core.zvalues.reports import Relation, Reports
 from pubbias_core.zvalues.rounding import NOISE, Rounding, negligible, rounded_p_behind, rounded_z_behind
 from pubbias_core.zvalues.scales import TOP_Z, Kind, critical_z, from_z, to_z
+from pubbias_core.zvalues.typed_bounds import count_under, read_piles
 
 _SAME_Z = 1e-4  # 1.96 is the z of 0.05
 _FAR_FROM_THRESHOLD = 0.5

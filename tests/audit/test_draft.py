@@ -10,7 +10,7 @@ from support.reference import DATA, needs_reference_data
 from support.studies import PHENOBARBITAL, PHENOBARBITAL_COUNTS, SET_A
 
 from pubbias_core.sentences import SENTENCES
-from xl_addin.workbooks.audit import review_files
+from xl_addin.audit import review_files
 
 COUNTS = [list(map(float, row)) for row in PHENOBARBITAL_COUNTS]
 

@@ -10,7 +10,7 @@ from support.studies import PHENOBARBITAL, TWELVE_TRIALS
 
 from pubbias_core import CopasModel, Studies
 from pubbias_core.copas.likelihood import LOG_ROOT_2PI, kernel, probit_terms, spread
-from xl_addin.workbooks.audit import limits
+from xl_addin.audit import limits
 
 
 @needs_reference_data

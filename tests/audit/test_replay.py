@@ -8,7 +8,7 @@ import pytest
 from support.recorded import recorded
 from support.studies import PHENOBARBITAL, PHENOBARBITAL_COUNTS, SET_A, TWELVE_TRIALS
 
-from xl_addin.workbooks.audit import review_files
+from xl_addin.audit import review_files
 
 COUNTS = [list(map(float, row)) for row in PHENOBARBITAL_COUNTS]
 AWKWARD = '\'Zoë\\s "base"\'!A1"); stop("ran") #\n%s'

@@ -9,7 +9,7 @@ from support.reference import DATA, corpus_reference, corpus_studies, needs_refe
 from support.studies import PHENOBARBITAL
 
 from xl_addin import CellError
-from xl_addin.workbooks.audit import limits
+from xl_addin.audit import limits
 
 OUTLIER = [0.2, 0.25, 0.3, 3], [0.1, 0.1, 0.1, 0.5]
 

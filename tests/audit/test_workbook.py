@@ -12,9 +12,9 @@ from support.libreoffice import Values, recalculate
 from support.recorded import audit_file, labelled_rows, recorded
 from support.studies import PHENOBARBITAL, PHENOBARBITAL_COUNTS, SET_A, TWELVE_TRIALS
 
+from xl_addin.audit import add_audit_sheets, review_files
 from xl_addin.functions import FUNCTIONS
-from xl_addin.workbooks.audit import add_audit_sheets, review_files
-from xl_addin.workbooks.sheets import Book, calculate
+from xl_addin.xlsx.writing import Book, calculate
 
 COUNTS = [list(map(float, row)) for row in PHENOBARBITAL_COUNTS]
 EXCEL_2016 = {

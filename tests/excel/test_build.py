@@ -21,7 +21,7 @@ from xl_addin.cli import main
 from xl_addin.excel import doctor, installation, sources, text
 from xl_addin.excel.build import build_addin, read_modules
 from xl_addin.functions import FUNCTIONS
-from xl_addin.workbooks.addin_link import read_parts, write_parts
+from xl_addin.xlsx.addin_link import read_parts, write_parts
 
 linux_or_mac = pytest.mark.skipif(installation.ON_WINDOWS, reason="it would change this user's Excel")
 

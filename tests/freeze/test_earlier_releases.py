@@ -15,11 +15,11 @@ from support.reference import ROOT
 
 from pubbias_core.errors import InputError
 from xl_addin.cli import main
-from xl_addin.workbooks.freeze import freeze_workbook, releases, stored, verify_workbook
-from xl_addin.workbooks.freeze.figures import Call
-from xl_addin.workbooks.freeze.scalars import VALUE, as_grid
-from xl_addin.workbooks.freeze.superseded import recompute
-from xl_addin.workbooks.freeze.workbook import opened
+from xl_addin.freeze import freeze_workbook, releases, stored, verify_workbook
+from xl_addin.freeze.figures import Call
+from xl_addin.freeze.superseded import recompute
+from xl_addin.xlsx.calculating.scalars import VALUE, as_grid
+from xl_addin.xlsx.saved.workbook import opened
 
 RELEASED = ROOT / "tests" / "data" / "released" / "0.1.0"
 EVERY_CALL = RELEASED / "every-call-copy.xlsx"
@@ -192,7 +192,7 @@ def test_an_edited_study_fails(copy):
 
 @pytest.mark.parametrize(("version", "advice"), [("0.2.0", False), ("0.10.0", True), ("unknown", False)])
 def test_only_a_record_from_before_a_change_is_allowed_for(copy, version, advice, monkeypatch):
-    monkeypatch.setattr("xl_addin.workbooks.freeze.verify.__version__", "0.2.0")
+    monkeypatch.setattr("xl_addin.freeze.verify.__version__", "0.2.0")
     edit_part(copy, RECORD, '"version":"0.1.0"', f'"version":"{version}"')
     code, output = run(copy)
     assert code == 1

@@ -11,9 +11,9 @@ from support.models import ADJUSTED, NA, POOLED, STUDIES
 
 from pubbias_core.errors import InputError
 from xl_addin import call
-from xl_addin.workbooks.addin_link import read_parts, write_parts
-from xl_addin.workbooks.freeze import verify_workbook
-from xl_addin.workbooks.freeze.syntax import UnreadableError, parse, shift, tokens
+from xl_addin.freeze import verify_workbook
+from xl_addin.xlsx.addin_link import read_parts, write_parts
+from xl_addin.xlsx.syntax import UnreadableError, parse, shift, tokens
 
 PIECES = [
     *"()(){},,;:+-*/^&=<>%!#'\"[]$@ \n",

@@ -11,8 +11,8 @@ from support.workbooks import differences
 
 from xl_addin import call
 from xl_addin.cells.values import as_in_excel
+from xl_addin.freeze import verify_workbook
 from xl_addin.functions import FUNCTIONS
-from xl_addin.workbooks.freeze import verify_workbook
 
 RANGES = "=META_POOL(A1:A9,B1:B9,D1)"
 COLUMNS = "=META_POOL(A:A,B:B)"

@@ -8,8 +8,9 @@ from support.vba import Excel
 
 from pubbias_core.errors import InputError
 from xl_addin import call
-from xl_addin.workbooks.freeze import freeze_workbook, size, verify_workbook
-from xl_addin.workbooks.freeze.sheet import Sheet
+from xl_addin.freeze import freeze_workbook, verify_workbook
+from xl_addin.xlsx.calculating import size
+from xl_addin.xlsx.saved.sheet import Sheet
 
 
 def texts(values):

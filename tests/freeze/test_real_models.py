@@ -10,8 +10,8 @@ from support.reference import DATA, needs_reference_data
 from support.studies import SET_A
 
 from xl_addin import call
-from xl_addin.workbooks.addin_link import add_link, read_parts, write_parts
-from xl_addin.workbooks.freeze import freeze_workbook, verify_workbook
+from xl_addin.freeze import freeze_workbook, verify_workbook
+from xl_addin.xlsx.addin_link import add_link, read_parts, write_parts
 
 TEMPLATES = sorted(path.name for path in files("xl_addin.templates").iterdir() if path.name.endswith(".xlsx"))
 # The file, the number and name of the sheet to plant in, and a cost on another sheet.

@@ -13,8 +13,9 @@ from support.studies import SET_A
 from pubbias_core.errors import InputError
 from xl_addin import call
 from xl_addin.cli import main
-from xl_addin.workbooks.addin_link import read_parts, write_parts
-from xl_addin.workbooks.freeze import freeze_workbook, package
+from xl_addin.freeze import freeze_workbook
+from xl_addin.xlsx.addin_link import read_parts, write_parts
+from xl_addin.xlsx.saved import package
 
 POOL = f"META_POOL({STUDIES})"
 MODEL = "xl/worksheets/sheet2.xml"

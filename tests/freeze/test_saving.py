@@ -6,7 +6,7 @@ import pytest
 from support.models import POOLED, STUDIES
 
 from pubbias_core.errors import InputError
-from xl_addin.workbooks.saving import save
+from xl_addin.xlsx.saving import save
 
 NAMES = ("copy.xlsx", "audit.xlsx", "replay.R", "draft.md")
 

@@ -13,12 +13,12 @@ from support.reference import corpus_reference, corpus_table, needs_reference_da
 from support.studies import PHENOBARBITAL, SET_A
 
 from xl_addin import CellError, call
+from xl_addin.freeze import verify_workbook
 from xl_addin.functions import FUNCTIONS
-from xl_addin.workbooks.freeze import verify_workbook
-from xl_addin.workbooks.freeze.addin_calls import AddinCalls
-from xl_addin.workbooks.freeze.addresses import Area
-from xl_addin.workbooks.freeze.evaluator import Evaluator
-from xl_addin.workbooks.freeze.workbook import opened
+from xl_addin.xlsx.addresses import Area
+from xl_addin.xlsx.calculating.addin_calls import AddinCalls
+from xl_addin.xlsx.calculating.evaluator import Evaluator
+from xl_addin.xlsx.saved.workbook import opened
 
 ERROR = CellError("#DIV/0!")
 STRESS = ("STRESS_ADJ", "STRESS_TIPPING")

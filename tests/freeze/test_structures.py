@@ -13,9 +13,9 @@ from support.studies import SET_A
 from support.workbooks import differences
 
 from xl_addin import call
+from xl_addin.freeze import freeze_workbook, verify_workbook
 from xl_addin.functions import FUNCTIONS
-from xl_addin.workbooks.addin_link import read_parts
-from xl_addin.workbooks.freeze import freeze_workbook, verify_workbook
+from xl_addin.xlsx.addin_link import read_parts
 
 MODEL = "xl/worksheets/sheet2.xml"
 CHANCES = [0.3, 0.5, 0.7]

@@ -23,8 +23,8 @@ from support.studies import SET_A
 
 from xl_addin import call
 from xl_addin.cli import main
-from xl_addin.workbooks.addin_link import read_parts, write_parts
-from xl_addin.workbooks.freeze import figures
+from xl_addin.freeze import figures
+from xl_addin.xlsx.addin_link import read_parts, write_parts
 
 FIXTURE = Path(__file__).parent / "data" / "format-1.xlsx"
 MODEL, RECORD = "xl/worksheets/sheet2.xml", "xl/worksheets/sheet3.xml"

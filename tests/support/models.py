@@ -9,8 +9,8 @@ from xlsxwriter.utility import xl_cell_to_rowcol, xl_rowcol_to_cell
 
 from support.studies import SET_A
 from xl_addin import CellError, call
-from xl_addin.workbooks.addin_link import link_to_addin, read_parts, write_parts
-from xl_addin.workbooks.freeze import freeze_workbook
+from xl_addin.freeze import freeze_workbook
+from xl_addin.xlsx.addin_link import link_to_addin, read_parts, write_parts
 
 NA = CellError("#N/A")
 STUDIES = "Data!$A$2:$A$6,Data!$B$2:$B$6"

@@ -2,8 +2,8 @@
 
 from pubbias_core import __version__
 from xl_addin import call, explain
-from xl_addin.workbooks.audit import review_files
-from xl_addin.workbooks.records import RecordedCall
+from xl_addin.audit import review_files
+from xl_addin.audit.records import RecordedCall
 
 
 def recorded(function, *arguments, place="Results!B2", replacement="guarded value"):

@@ -34,7 +34,7 @@ from xl_addin import CellError
 from xl_addin.excel.build import build_addin, read_modules
 from xl_addin.excel.sources import Environment
 from xl_addin.functions import FUNCTIONS
-from xl_addin.workbooks.addin_link import ADDIN_FILE, PREFIX, link_to_addin, read_parts, write_parts
+from xl_addin.xlsx.addin_link import ADDIN_FILE, PREFIX, link_to_addin, read_parts, write_parts
 
 # The interpreter cannot read procedure attributes, WithEvents or Declare. _DLL_MODULE stands for the DLLs.
 _UNREADABLE = re.compile(r"^(Attribute \w+\.VB_| *Private Declare ).*$|WithEvents ", re.MULTILINE)

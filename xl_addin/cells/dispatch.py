@@ -9,8 +9,8 @@ import numpy as np
 from pubbias_core.checks import fold
 from pubbias_core.errors import PubbiasError
 from xl_addin.cells.arguments import Spread, bind
-from xl_addin.cells.collector import collector_paused
 from xl_addin.cells.declaration import WorksheetFunction
+from xl_addin.cells.garbage_collection import collector_paused
 from xl_addin.cells.outputs import Answer
 from xl_addin.cells.spreading import spread_over
 from xl_addin.cells.values import Cell, CellError, Result, cell_error

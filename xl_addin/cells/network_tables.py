@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import fields
 
+from pubbias_core.bayes.trials import MAX_ROWS, Network, label_key, label_text
 from pubbias_core.checks import fold, row_labels
 from pubbias_core.copas.ranges import ChanceRanges
 from pubbias_core.errors import InputError, RangeError
-from pubbias_core.outside.trials import MAX_ROWS, Network, label_key, label_text
 from xl_addin.cells.cache import cached
 from xl_addin.cells.coercion import describe, is_blank, read_number
 from xl_addin.cells.columns import data_rows, hand_on_errors, place_in

@@ -17,7 +17,7 @@ def install(output: Path | None) -> None:
     """Build the Excel add-in for this Python and put it where Excel loads it."""
     from xl_addin.excel import installation
     from xl_addin.excel.sources import Environment
-    from xl_addin.workbooks.addin_link import ADDIN_FILE
+    from xl_addin.xlsx.addin_link import ADDIN_FILE
 
     path = output / ADDIN_FILE if output else installation.installed_addin()
     environment = Environment.current()
@@ -59,7 +59,7 @@ def doctor() -> None:
 def selftest(output: Path | None) -> None:
     """Write a workbook that checks the add-in in Excel."""
     from xl_addin.excel.self_test import FILE_NAME, self_test_workbook
-    from xl_addin.workbooks.saving import save
+    from xl_addin.xlsx.saving import save
 
     path = output or Path(FILE_NAME)
     if path.suffix.lower() != ".xlsx":

@@ -9,7 +9,7 @@ import click
 
 from xl_addin.cli.output_names import check_workbook_name, unused_name
 from xl_addin.cli.printing import echo, paragraph
-from xl_addin.workbooks.saving import save
+from xl_addin.xlsx.saving import save
 
 if TYPE_CHECKING:
     from xl_addin.workbooks.builders.template import Inputs

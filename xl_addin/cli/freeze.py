@@ -21,7 +21,7 @@ def freeze(model: Path, output: Path | None, current_scenario: bool) -> None:
     Economic functions become native formulas. Fitted results become values that show #N/A once an input
     changes. An audit workbook, an R script and draft text are written beside the copy.
     """
-    from xl_addin.workbooks.freeze import freeze_workbook
+    from xl_addin.freeze import freeze_workbook
 
     output = output or model.with_stem(f"{model.stem}-reviewer")
     click.echo(freeze_workbook(model, output, current_scenario=current_scenario).summary)
@@ -36,7 +36,7 @@ def verify(copy: Path, in_full: bool) -> None:
     Exits 1, naming the cell, if a result, an input or a frozen formula differs from its record. In a copy
     from an earlier release, a figure whose method has changed is listed as superseded, which is no mismatch.
     """
-    from xl_addin.workbooks.freeze import verify_workbook
+    from xl_addin.freeze import verify_workbook
 
     verdict = verify_workbook(copy)
     click.echo(verdict.report(in_full=in_full))

@@ -54,7 +54,7 @@ def lrbt(
     from pubbias_core.errors import NoAnswerError
     from pubbias_core.zvalues.reports import MIN_VALUES
     from xl_addin.workbooks.stamp import refuse_template
-    from xl_addin.workbooks.value_files import read_value_file
+    from xl_addin.workbooks.tables.value_files import read_value_file
 
     if plot:
         from xl_addin.workbooks.figures.style import image_format
@@ -137,7 +137,7 @@ def _plot(tests: dict[str, BiasTest], path: Path, source: Path) -> None:
     from pubbias_core.errors import RangeError
     from xl_addin.workbooks.figures.style import image_bytes
     from xl_addin.workbooks.figures.z_histogram import MAX_PANELS, z_histogram
-    from xl_addin.workbooks.saving import save
+    from xl_addin.xlsx.saving import save
 
     if len(tests) > MAX_PANELS:
         raise RangeError(f"{path}: a plot holds at most {MAX_PANELS} groups; there are {len(tests):,}.")

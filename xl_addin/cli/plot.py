@@ -7,8 +7,8 @@ import click
 
 from pubbias_core.errors import InputError, NoAnswerError
 from xl_addin.cli.workbook_options import gather_inputs, workbook_options
-from xl_addin.workbooks.saving import save
 from xl_addin.workbooks.tables.options import ReadOptions
+from xl_addin.xlsx.saving import save
 
 FIGURES = ("funnel", "forest", "path", "cost", "acceptability", "contour")
 

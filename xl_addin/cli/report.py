@@ -10,8 +10,8 @@ import click
 from xl_addin.cli.output_names import check_workbook_name, unused_name
 from xl_addin.cli.printing import echo, paragraphs
 from xl_addin.cli.workbook_options import gather_inputs, workbook_options
-from xl_addin.workbooks.saving import save
 from xl_addin.workbooks.tables.options import ReadOptions
+from xl_addin.xlsx.saving import save
 
 if TYPE_CHECKING:
     from xl_addin.workbooks.builders.template import Inputs

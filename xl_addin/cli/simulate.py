@@ -48,7 +48,7 @@ def simulate(quick: bool, runs: int | None, seed: int, jobs: int | None, output:
     from pubbias_core.zvalues.simulation import FULL_RUNS
     from xl_addin.workbooks.figures.simulation import FIGURES
     from xl_addin.workbooks.figures.style import image_bytes
-    from xl_addin.workbooks.saving import save
+    from xl_addin.xlsx.saving import save
 
     if quick and runs:
         raise click.UsageError("Give --quick or --runs, not both.")

@@ -7,7 +7,7 @@ import click
 
 from pubbias_core.errors import InputError
 from xl_addin.cli.output_names import check_workbook_name
-from xl_addin.workbooks.saving import save
+from xl_addin.xlsx.saving import save
 
 SUMMARIES = {
     "scenarios": "Paste studies; read each scenario's cost per responder, and the tipping point.",

@@ -13,7 +13,7 @@ from xl_addin.excel import sources
 from xl_addin.excel.help_sheet import help_workbook
 from xl_addin.excel.text import wizard_help
 from xl_addin.functions import FUNCTIONS
-from xl_addin.workbooks.addin_link import ADDIN_FILE, ADDIN_SHEET, insert_before, read_parts, write_parts
+from xl_addin.xlsx.addin_link import ADDIN_FILE, ADDIN_SHEET, insert_before, read_parts, write_parts
 
 CATEGORY = "Publication bias"
 

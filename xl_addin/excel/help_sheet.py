@@ -7,8 +7,8 @@ from operator import attrgetter
 from pubbias_core import __version__
 from xl_addin.cells.declaration import WorksheetFunction
 from xl_addin.functions import FUNCTIONS
-from xl_addin.workbooks.addin_link import ADDIN_SHEET
-from xl_addin.workbooks.sheets import Book, style, write
+from xl_addin.xlsx.addin_link import ADDIN_SHEET
+from xl_addin.xlsx.writing import Book, style, write
 
 # A style, then the text of the two columns.
 _Row = tuple[style.Style, str, str]

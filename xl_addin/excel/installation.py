@@ -7,8 +7,8 @@ from pathlib import Path, PureWindowsPath
 from pubbias_core.errors import InputError
 from xl_addin.excel.build import build_addin
 from xl_addin.excel.sources import Environment
-from xl_addin.workbooks.addin_link import ADDIN_FILE
-from xl_addin.workbooks.saving import save
+from xl_addin.xlsx.addin_link import ADDIN_FILE
+from xl_addin.xlsx.saving import save
 
 ON_WINDOWS = sys.platform == "win32"
 NOT_ON_WINDOWS = (

@@ -6,7 +6,7 @@ Every check depends on a random number, so Excel recalculates it on opening. No 
 from typing import NamedTuple
 
 from xl_addin.workbooks.builders.scenarios import EXAMPLE_COUNTS
-from xl_addin.workbooks.sheets import Book, Formula, Sheet, Values, style, write
+from xl_addin.xlsx.writing import Book, Formula, Sheet, Values, style, write
 
 FILE_NAME = "pubbias-self-test.xlsx"
 NOT_RUN = "NOT RUN: press Enable Editing if Excel offers it, then Ctrl+Alt+F9."

@@ -49,7 +49,7 @@ def explain(name: str, *arguments: object) -> str:
 def write_self_test() -> str:
     """Write the self-test workbook and return its path."""
     from xl_addin.excel.self_test import FILE_NAME, self_test_workbook
-    from xl_addin.workbooks.saving import save
+    from xl_addin.xlsx.saving import save
 
     path = Path(tempfile.gettempdir(), FILE_NAME)
     save({path: self_test_workbook()})
@@ -73,7 +73,7 @@ def reviewer_copy(snapshot: str, output: str) -> str:
     """Freeze a temporary copy, delete it, and return what `pubbias freeze` would print."""
     folder = Path(snapshot).parent
     try:
-        from xl_addin.workbooks.freeze import freeze_workbook
+        from xl_addin.freeze import freeze_workbook
 
         return spelled_out(freeze_workbook(Path(snapshot), Path(output)).summary)
     except PubbiasError as error:

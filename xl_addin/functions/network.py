@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass, field
 from typing import Annotated
 
+from pubbias_core.bayes import network as core
+from pubbias_core.bayes.trials import Network
 from pubbias_core.checks import choose
 from pubbias_core.direction import better_sign
 from pubbias_core.errors import InputError
-from pubbias_core.outside import network as core
-from pubbias_core.outside.trials import Network
 from xl_addin.cells.cache import cached
 from xl_addin.cells.declaration import Block, Column, Level, Seed, worksheet_function
 from xl_addin.cells.network_tables import (
@@ -19,7 +19,13 @@ from xl_addin.cells.network_tables import (
     read_selection,
 )
 from xl_addin.cells.outputs import Answer, Output, Outputs, read_or_error
-from xl_addin.functions.outside import DEFAULT_DRAWS, POSTERIOR_TAU, Better, DrawCount, required_better
+from xl_addin.functions.outside_evidence import (
+    DEFAULT_DRAWS,
+    POSTERIOR_TAU,
+    Better,
+    DrawCount,
+    required_better,
+)
 
 Rows = list[list[object]]
 

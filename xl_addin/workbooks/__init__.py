@@ -1,1 +1,1 @@
-"""Files in and out: study tables, templates, reports and reviewer copies."""
+"""Users' tables in; templates, reports and figures out."""

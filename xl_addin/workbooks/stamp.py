@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 from zipfile import ZipFile
 
 from pubbias_core.errors import InputError
-from xl_addin.workbooks.tables.sheets import MAX_BYTES
+from xl_addin.workbooks.tables.files import MAX_BYTES
 
 FORMAT_NAME = "pubbias_format"
 

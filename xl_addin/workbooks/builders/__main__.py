@@ -5,7 +5,7 @@ from pathlib import Path
 
 from xl_addin.workbooks.builders import TEMPLATES
 from xl_addin.workbooks.builders.reports import build_report
-from xl_addin.workbooks.saving import save
+from xl_addin.xlsx.saving import save
 
 if __name__ == "__main__":
     (folder,) = sys.argv[1:]

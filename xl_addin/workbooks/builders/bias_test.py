@@ -25,7 +25,7 @@ from xl_addin.workbooks.builders.parts import (
     position_in,
 )
 from xl_addin.workbooks.builders.template import Inputs, Rows, Template
-from xl_addin.workbooks.sheets import Book, Fitted, Formula, Sheet, style
+from xl_addin.xlsx.writing import Book, Fitted, Formula, Sheet, style
 
 _KINDS = ("from the data", "p", "z")
 _BINS = 30

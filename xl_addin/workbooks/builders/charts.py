@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from xl_addin.workbooks.builders.decision import in_words
-from xl_addin.workbooks.sheets import Chart, Content, Formula, Sheet, address, style
+from xl_addin.xlsx.writing import Chart, Content, Formula, Sheet, address, style
 
 Options = dict[str, Any]
 

@@ -15,7 +15,7 @@ from xl_addin.workbooks.builders.parts import (
     one_of,
     position_in,
 )
-from xl_addin.workbooks.sheets import Formula, Sheet, literal, style
+from xl_addin.xlsx.writing import Formula, Sheet, literal, style
 
 # The formulas know a measure by its place in this list.
 MEASURES = tuple(EFFECT_NAMES)

@@ -12,9 +12,9 @@ from xl_addin.cells.coercion import is_blank, parse_number
 from xl_addin.cells.values import CellError
 from xl_addin.workbooks.builders import TEMPLATES
 from xl_addin.workbooks.builders.template import FORMAT_VERSION, Inputs, Rows, Template, heading_name, word
-from xl_addin.workbooks.sheets.book import Area, Value, address, split_reference
 from xl_addin.workbooks.stamp import FORMAT_NAME, defined_names
-from xl_addin.workbooks.tables.sheets import Sheet, read_sheets
+from xl_addin.workbooks.tables.files import Sheet, read_sheets
+from xl_addin.xlsx.writing.book import Area, Value, address, split_reference
 
 _REFERENCE = re.compile(r"[^#]+!\$[A-Z]+\$\d+(:\$[A-Z]+\$\d+)?")
 

@@ -20,7 +20,7 @@ from xl_addin.workbooks.builders.parts import (
     overflow,
 )
 from xl_addin.workbooks.builders.template import Inputs, Template
-from xl_addin.workbooks.sheets import Book, Content, Formula, Sheet, style
+from xl_addin.xlsx.writing import Book, Content, Formula, Sheet, style
 
 _TREATMENTS, _DESIGNS = 20, 40
 _ROWS = range(8, 8 + _TREATMENTS)

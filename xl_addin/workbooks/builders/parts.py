@@ -6,10 +6,10 @@ from typing import Any
 
 from pubbias_core import __version__
 from xl_addin.workbooks.builders.template import FORMAT_VERSION
-from xl_addin.workbooks.sheets import Book, Fitted, Formula, Sheet, address, literal, style
-from xl_addin.workbooks.sheets.book import area
-from xl_addin.workbooks.sheets.style import Style
 from xl_addin.workbooks.stamp import FORMAT_NAME
+from xl_addin.xlsx.writing import Book, Fitted, Formula, Sheet, address, literal, style
+from xl_addin.xlsx.writing.book import area
+from xl_addin.xlsx.writing.style import Style
 
 MISSING = '"n/a"'
 """What a formula shows for a result that does not exist. The cells that models link to give #N/A instead."""

@@ -8,12 +8,12 @@ from itertools import pairwise
 from pubbias_core import __version__
 from pubbias_core.errors import InputError
 from xl_addin import call, explain
+from xl_addin.audit import add_audit_sheets
+from xl_addin.audit.records import RecordedCall
 from xl_addin.cells.values import Result
 from xl_addin.functions import FUNCTIONS
-from xl_addin.workbooks.audit import add_audit_sheets
 from xl_addin.workbooks.builders.template import Inputs, Template
-from xl_addin.workbooks.records import RecordedCall
-from xl_addin.workbooks.sheets import Book, Fitted, Sheet, Values, address, calculate, write
+from xl_addin.xlsx.writing import Book, Fitted, Sheet, Values, address, calculate, write
 
 _TOKEN = re.compile(r""""[^"]*"|'[^']*'|[\w.]*\(|[,)]""")
 _UNAUDITED_SHEETS = ("Path!", "Limits!")

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pubbias_core.errors import InputError
-from xl_addin.workbooks.sheets import Book, Fitted, Formula, Sheet, address, style
-from xl_addin.workbooks.sheets.book import Value, positions
+from xl_addin.xlsx.writing import Book, Fitted, Formula, Sheet, address, style
+from xl_addin.xlsx.writing.book import Value, positions
 
 Rows = Sequence[Sequence[Value]]
 Inputs = Mapping[str, Value | Rows]

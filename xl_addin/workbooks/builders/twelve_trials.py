@@ -16,7 +16,7 @@ from xl_addin.workbooks.builders.parts import (
     fitted_notes,
 )
 from xl_addin.workbooks.builders.template import Inputs, Template
-from xl_addin.workbooks.sheets import Book, Content, Formula, Sheet, style
+from xl_addin.xlsx.writing import Book, Content, Formula, Sheet, style
 
 _TRIALS = 12
 _SCENARIOS = (1, 2)

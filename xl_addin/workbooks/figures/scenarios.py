@@ -24,7 +24,7 @@ from xl_addin.workbooks.builders.scenarios.inputs import EFFECTS
 from xl_addin.workbooks.builders.scenarios.plots import CONTOUR_LEVELS, LEAST_CHANCE
 from xl_addin.workbooks.builders.template import Inputs
 from xl_addin.workbooks.figures.style import BLUE, GREY, INK, ORANGE, PALE, PURPLE, styled
-from xl_addin.workbooks.sheets import calculate
+from xl_addin.xlsx.writing import calculate
 
 _THOUSANDS = FuncFormatter(lambda value, _: f"{value:,.10g}")
 _CHANCE_AXIS = "Chance that the least precise study is published"

@@ -9,9 +9,9 @@ from itertools import islice
 from pubbias_core.errors import InputError
 from xl_addin.cells.coercion import is_blank, parse_number
 from xl_addin.cells.vocabulary import ARM_ROLES, Meaning, arm_words, compact, interpret, side
+from xl_addin.workbooks.tables.files import Row, Sheet
 from xl_addin.workbooks.tables.numbers import is_missing, is_words, split
 from xl_addin.workbooks.tables.options import ReadOptions
-from xl_addin.workbooks.tables.sheets import Row, Sheet
 
 _HEADER_SEARCH = 200
 _MAX_COLUMNS = 2_000

@@ -6,11 +6,11 @@ from pubbias_core.errors import InputError
 from xl_addin.cells.coercion import is_blank
 from xl_addin.cells.vocabulary import compact
 from xl_addin.workbooks.tables.columns import Column, Header, as_text
+from xl_addin.workbooks.tables.files import Row
 from xl_addin.workbooks.tables.layouts import Layout
 from xl_addin.workbooks.tables.numbers import is_missing, is_words
 from xl_addin.workbooks.tables.outcomes import Line, Outcome, filled_rows, text_in
 from xl_addin.workbooks.tables.revman5 import is_revman5, revman5_outcomes
-from xl_addin.workbooks.tables.sheets import Row
 
 _SUMMARY = re.compile(
     r"\W*(?:(?:i-v|m-h|d\+l|iv|dl|mh|peto|grand) )?"

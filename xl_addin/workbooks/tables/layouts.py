@@ -10,9 +10,9 @@ from xl_addin.workbooks.tables.arms import arm_columns
 from xl_addin.workbooks.tables.columns import Column, Header, candidate_headers, check_given_columns
 from xl_addin.workbooks.tables.doubts import Doubt
 from xl_addin.workbooks.tables.estimates import error_columns, limit_columns
+from xl_addin.workbooks.tables.files import Sheet
 from xl_addin.workbooks.tables.networks import refuse_row_per_arm
 from xl_addin.workbooks.tables.options import ReadOptions
-from xl_addin.workbooks.tables.sheets import Sheet
 
 _NEEDED = (
     "A study table has a row per study, with events and patients for two arms; or mean, SD and patients for "

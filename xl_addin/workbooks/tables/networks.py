@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pubbias_core.errors import InputError
 from xl_addin.cells.vocabulary import arm_words, compact, side
 from xl_addin.workbooks.tables.columns import Column, Header
+from xl_addin.workbooks.tables.files import Row
 from xl_addin.workbooks.tables.numbers import is_words
 from xl_addin.workbooks.tables.outcomes import Line
-from xl_addin.workbooks.tables.sheets import Row
 
 _TREATMENT = ("treatment", "treatmentname", "treat", "trt", "arm", "armname", "intervention", "drug")
 _PAIRS = (

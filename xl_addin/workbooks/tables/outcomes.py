@@ -7,7 +7,7 @@ from pubbias_core.errors import InputError
 from xl_addin.cells.coercion import is_blank
 from xl_addin.cells.vocabulary import compact
 from xl_addin.workbooks.tables.columns import Column, Header
-from xl_addin.workbooks.tables.sheets import Row
+from xl_addin.workbooks.tables.files import Row
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from pubbias_core.errors import InputError, PubbiasError
 from pubbias_core.studies import MAX_STUDIES, Studies
 from xl_addin.workbooks.tables import conversion
 from xl_addin.workbooks.tables.columns import Column, Header
+from xl_addin.workbooks.tables.files import read_sheets
 from xl_addin.workbooks.tables.grouping import split_outcomes
 from xl_addin.workbooks.tables.layouts import Layout, find_table, size_column
 from xl_addin.workbooks.tables.measures import Scale
@@ -22,7 +23,6 @@ from xl_addin.workbooks.tables.networks import refuse_mixed_comparisons
 from xl_addin.workbooks.tables.options import ReadOptions
 from xl_addin.workbooks.tables.outcomes import Line, Outcome, choose_lines, choose_outcome
 from xl_addin.workbooks.tables.screening import listing, refuse_pooled_row, refuse_unread_inclusion, screen
-from xl_addin.workbooks.tables.sheets import read_sheets
 from xl_addin.workbooks.tables.sources import Source, choose_source
 from xl_addin.workbooks.tables.values import check_widths, read_values
 

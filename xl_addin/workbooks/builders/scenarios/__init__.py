@@ -10,7 +10,7 @@ from xl_addin.workbooks.builders.scenarios.rows import FIRST_ROW, fit, fits_of, 
 from xl_addin.workbooks.builders.scenarios.tipping import add_tipping
 from xl_addin.workbooks.builders.scenarios.verdict import add_verdict
 from xl_addin.workbooks.builders.template import Inputs, Template, Upgrade
-from xl_addin.workbooks.sheets import Book, Sheet
+from xl_addin.xlsx.writing import Book, Sheet
 
 _PURPOSE = "How far would a cost-effectiveness decision move if small, unfavourable trials went unpublished?"
 _STEPS = (

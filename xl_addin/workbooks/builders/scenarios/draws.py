@@ -7,7 +7,7 @@ from pubbias_core.draws import DEVIATES, standard_normal_draws
 from xl_addin.workbooks.builders import decision
 from xl_addin.workbooks.builders.parts import MISSING, fitted
 from xl_addin.workbooks.builders.scenarios.rows import ROWS, SCENARIOS, fit
-from xl_addin.workbooks.sheets import Book, Formula, Sheet, address, style
+from xl_addin.xlsx.writing import Book, Formula, Sheet, address, style
 
 DRAWS = 1_000
 _TOP = 10

@@ -17,8 +17,8 @@ from xl_addin.workbooks.builders.scenarios.rows import (
     fit,
 )
 from xl_addin.workbooks.builders.scenarios.stress import POOLED
-from xl_addin.workbooks.sheets import Book, Content, Fitted, Formula, Sheet, literal, style
-from xl_addin.workbooks.sheets.book import address
+from xl_addin.xlsx.writing import Book, Content, Fitted, Formula, Sheet, literal, style
+from xl_addin.xlsx.writing.book import address
 
 PATH_ROWS = range(7, 7 + len(TIPPING_STEPS))
 _HEADERS = ("Estimate", "Lower 95%", "Upper 95%", "Standard error", "Unpublished studies", "Residual p")

@@ -24,7 +24,7 @@ from xl_addin.workbooks.builders.parts import (
 )
 from xl_addin.workbooks.builders.scenarios import stress
 from xl_addin.workbooks.builders.scenarios.rows import EDITABLE, FIRST_ROW, fit
-from xl_addin.workbooks.sheets import Book, Fitted, Formula, Sheet, literal, style
+from xl_addin.xlsx.writing import Book, Fitted, Formula, Sheet, literal, style
 
 COUNTS, MEANS, LIMITS, EFFECTS = "counts", "means", "estimate and limits", "effect and SE"
 BENEFIT_SIDE = "favourable"

@@ -31,7 +31,7 @@ from xl_addin.workbooks.builders.scenarios.rows import (
     selected,
 )
 from xl_addin.workbooks.builders.scenarios.stress import POOLED
-from xl_addin.workbooks.sheets import Book, Chart, Formula, Sheet, address, literal, style
+from xl_addin.xlsx.writing import Book, Chart, Formula, Sheet, address, literal, style
 
 LEAST_CHANCE = 0.1
 _PLOTTED_ROWS = [row for row, chance in zip(PATH_ROWS, TIPPING_STEPS, strict=True) if chance >= LEAST_CHANCE]

@@ -4,7 +4,7 @@ from xl_addin.workbooks.builders import decision
 from xl_addin.workbooks.builders.parts import MISSING, add_banner, first_of
 from xl_addin.workbooks.builders.scenarios.draws import DRAWS, gains_of, is_drawn
 from xl_addin.workbooks.builders.scenarios.rows import FIRST_ROW, ROWS, SCENARIOS, is_used
-from xl_addin.workbooks.sheets import Book, Content, Formula, Sheet, address, style
+from xl_addin.xlsx.writing import Book, Content, Formula, Sheet, address, style
 
 CURVE_ROWS = range(ROWS[-1] + 5, ROWS[-1] + 26)
 _LAST_COLUMN = address(0, len(SCENARIOS))[:-1]

@@ -5,7 +5,7 @@ from xl_addin.workbooks.builders import decision
 from xl_addin.workbooks.builders.parts import add_banner, by_number, number_or_error, one_of
 from xl_addin.workbooks.builders.scenarios.rows import FIRST_ROW, ROWS, SCENARIOS, fit, is_used, selected
 from xl_addin.workbooks.builders.scenarios.verdict import verdict_text
-from xl_addin.workbooks.sheets import Book, Content, Formula, Sheet, literal, style
+from xl_addin.xlsx.writing import Book, Content, Formula, Sheet, literal, style
 
 _COLUMNS: list[tuple[Content, float, style.Style]] = [
     ("p_small", 8, style.decimals(2)),

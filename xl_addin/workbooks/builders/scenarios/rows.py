@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from xl_addin.workbooks.builders.scenarios import stress
-from xl_addin.workbooks.sheets import style
+from xl_addin.xlsx.writing import style
 
 FIRST_ROW = 8
 EDITABLE = "ABCDE"

@@ -4,10 +4,10 @@ from dataclasses import fields
 
 from pubbias_core.sentences import PHRASES
 from pubbias_core.stress import MAX_SHIFT, NEWTON_STEPS, USUAL_SHARE
+from xl_addin.audit.stress_formulas import Pooled, first_deviate, next_deviate
 from xl_addin.workbooks.builders import decision
 from xl_addin.workbooks.builders.parts import ANY_NUMBER, MISSING, NOT_NEGATIVE, Field, Workings, first_of
-from xl_addin.workbooks.sheets import Formula, style
-from xl_addin.workbooks.stress_formulas import Pooled, first_deviate, next_deviate
+from xl_addin.xlsx.writing import Formula, style
 
 POOLED = Pooled(*(f"pooled_{each.name}" for each in fields(Pooled)))
 FIELDS = (

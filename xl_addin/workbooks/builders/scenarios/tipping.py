@@ -4,7 +4,7 @@ Root finding needs the add-in. Where its result no longer applies, the stored pa
 """
 
 from xl_addin.workbooks.builders.parts import MISSING, Workings, first_of
-from xl_addin.workbooks.sheets import Fitted
+from xl_addin.xlsx.writing import Fitted
 
 
 def _at_step(column: str, offset: int = 0) -> str:

@@ -21,7 +21,7 @@ from pubbias_core.studies import FEW_STUDIES
 from xl_addin.workbooks.builders.decision import in_words
 from xl_addin.workbooks.builders.parts import Workings, first_of
 from xl_addin.workbooks.builders.scenarios.rows import AVERAGE_ROW, FIRST_ROW, fit
-from xl_addin.workbooks.sheets import literal
+from xl_addin.xlsx.writing import literal
 
 _AVERAGE, _LOWER, _UPPER = fit("estimate", AVERAGE_ROW), fit("lower", FIRST_ROW), fit("upper", FIRST_ROW)
 _START = "INDEX(path_estimates,1)"

@@ -1,0 +1,1 @@
+"""Networks of treatments under priors on selection."""

@@ -1,1 +1,0 @@
-"""Narrowing the Copas scenarios with outside information: registries, priors and networks."""

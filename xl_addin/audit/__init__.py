@@ -1,0 +1,43 @@
+"""What a reviewer needs in order to check add-in results without the add-in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xl_addin.audit.draft import draft_text
+from xl_addin.audit.findings import Findings
+from xl_addin.audit.r_script import r_script
+from xl_addin.audit.records import RecordedCall
+from xl_addin.audit.workbook import add_sheets
+from xl_addin.xlsx.writing import Book, write
+
+__all__ = ["ReviewFiles", "add_audit_sheets", "review_files"]
+
+
+@dataclass(frozen=True)
+class ReviewFiles:
+    """The three files that go with a reviewer's copy. Save the two texts as UTF-8."""
+
+    workbook: bytes
+    """The audit workbook (.xlsx), in native formulas only."""
+    r_script: str
+    """Replays the analyses in R (.R)."""
+    draft: str
+    """Draft methods and results paragraphs, as plain text that is also Markdown."""
+
+
+def review_files(calls: Sequence[RecordedCall], source_name: str) -> ReviewFiles:
+    """Return the audit workbook, the R script and the draft text for the calls of the model `source_name`."""
+    findings, book = Findings(calls), Book(f"Audit of {source_name}")
+    add_sheets(book, findings, source_name)
+    return ReviewFiles(write(book), r_script(findings, source_name), draft_text(findings, source_name))
+
+
+def add_audit_sheets(book: Book, calls: Sequence[RecordedCall], source_name: str) -> None:
+    """Append the audit workbook's sheets to `book`, a stand-alone workbook with these calls' values.
+
+    The sheets' names start with "Audit", and the defined names with "audit_" (and "solver_" on one sheet).
+    The first sheet, "Audit", is the summary. If anything is rebuilt, the name `audit_verdict` is "OK" or
+    "FAIL". The sheets hold their own copy of the calls' inputs, and refer to no other sheet of `book`.
+    A call that failed, or that is of a kind that is not rebuilt, is only listed.
+    """
+    add_sheets(book, Findings(calls), source_name)

@@ -1,0 +1,98 @@
+"""What a reader calls each analysis."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from pubbias_core.direction import EITHER, SIGNS
+from xl_addin.audit.analyses import AVERAGE, COPAS, INFLUENCE, STRESS, Analysis
+from xl_addin.audit.records import RecordedCall
+
+_MAX_NAMED = 6
+_TITLES = {
+    COPAS: "Copas model",
+    "COPAS_MOMENT": "Copas moment approximation",
+    "COPAS_REGISTRY": "Copas model with a registry",
+    AVERAGE: "Copas average over scenarios",
+    "META_POOL": "Pooling",
+    "META_MH": "Mantel-Haenszel pooling",
+    "EGGER_P": "Egger's test",
+    "BEGG_P": "Begg's test",
+    "LFK_INDEX": "LFK index",
+    "HARBORD_P": "Harbord's test",
+    "PETERS_P": "Peters' test",
+    "TRIMFILL_ADJ": "Trim and fill",
+    "PETPEESE_ADJ": "PET-PEESE",
+    "LIMIT_ADJ": "Limit meta-analysis",
+    "STEP_ADJ": "Step selection model",
+    "STRESS_ADJ": "Stress test",
+    "STRESS_TIPPING": "Stress test to a tipping point",
+    INFLUENCE: "Leaving each study out",
+}
+
+
+def method_name(analysis: Analysis) -> str:
+    """Return the method alone, such as "Egger's test"."""
+    return _TITLES[analysis.function]
+
+
+def describe(analysis: Analysis, effect: Callable[[float], str] = "{:.4g}".format) -> str:
+    """Return the method with what sets this use of it apart. `effect` writes any effect among that."""
+    return ", ".join(filter(None, [method_name(analysis), *_details(analysis, effect), side_taken(analysis)]))
+
+
+def side_taken(analysis: Analysis) -> str:
+    """Return which results were taken to be favoured; empty where that has no bearing."""
+    direction = analysis.options.get("direction")
+    if direction != EITHER:
+        return f"{direction} results favoured" if direction else ""
+    chosen = analysis.output("direction")
+    return f"{chosen} results favoured (the data's choice)" if str(chosen) in SIGNS else "either side allowed"
+
+
+def _details(analysis: Analysis, effect: Callable[[float], str]) -> list[str]:
+    options, fit = analysis.options, analysis.result
+    if analysis.function in STRESS:
+        return _stress_details(options, effect)
+    if analysis.function == AVERAGE:
+        return [
+            f"{name} {options[f'{name}_min']:g} to {options[f'{name}_max']:g}"
+            for name in ("p_small", "p_large")
+        ]
+    if "gamma0" in options and fit.unpublished == 0:
+        return ["no selection"]
+    if analysis.function == COPAS:
+        return [f"p_small {fit.p_small:.4g}", f"p_large {fit.p_large:.4g}"]
+    if "gamma0" in options:
+        return [f"gamma0 {fit.gamma0:.4g}", f"gamma1 {fit.gamma1:.4g}"]
+    words = (word for name, word in options.items() if isinstance(word, str) and name != "direction")
+    filled = [f"filled on the {fit.side}"] if analysis.function == "TRIMFILL_ADJ" else []
+    return [*dict.fromkeys(words), *filled]
+
+
+def _stress_details(options: Mapping[str, Any], effect: Callable[[float], str]) -> list[str]:
+    details = [
+        f"target {effect(options['target'])}"
+        if "target" in options
+        else f"{options['unpublished']:,.4g} unpublished"
+    ]
+    if options["assume"] == "bound":
+        return [*details, "the bound"]
+    details.append(
+        f"trials with effect {effect(options['effect'])}" if options["effect"] else "trials with no effect"
+    )
+    return (
+        details if options["std_error"] is None else [*details, f"standard error {options['std_error']:.4g}"]
+    )
+
+
+def listed(items: Iterable[str], limit: int = _MAX_NAMED) -> str:
+    """Return "a, b and c", each once, with a count in place of those past the limit."""
+    names = list(dict.fromkeys(items))
+    if len(names) > limit + 1:
+        names[limit:] = [f"{len(names) - limit:,} more"]
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def places(calls: Sequence[RecordedCall], positions: Iterable[int]) -> str:
+    """Return where some of the calls stood."""
+    return listed(calls[position].place for position in positions)

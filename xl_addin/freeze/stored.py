@@ -1,0 +1,172 @@
+"""Format 1 of the record that `pubbias verify` reads. Every later release must go on reading it.
+
+The record is JSON in cells, because cells survive saving in any program, and text keeps every digit.
+docs/hand-off.md describes the fields.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from pubbias_core.errors import InputError
+from xl_addin.cells.values import CellError
+from xl_addin.freeze.record_sheet import DESCRIPTION, KIND, RecordSheet
+from xl_addin.xlsx.addresses import Area
+from xl_addin.xlsx.saved.sheet import Formula, Grid, Scalar
+from xl_addin.xlsx.saved.workbook import Workbook
+from xl_addin.xlsx.syntax import UnreadableError, function_name, is_address, split_sheet, tokens
+
+FORMAT = 1
+NAME = "pubbias_record"
+_CHUNK = 8_000
+
+
+@dataclass
+class StoredArgument:
+    text: str
+    value: Scalar | Grid
+    probe: str | None
+    """The cell whose formula is ROWS or COLUMNS of the argument, and so follows it when rows are inserted."""
+
+
+@dataclass
+class StoredInput:
+    arguments: list[int]
+    skips_blank_rows: bool
+    flag: str
+    recorded: str | None
+
+
+@dataclass
+class StoredResult:
+    function: str
+    arguments: list[int]
+    value: Scalar | Grid
+    cells: str
+    places: list[str]
+    flag: str
+
+
+@dataclass
+class StoredFormula:
+    place: str
+    original: str
+    fingerprint: str
+    pointer: str | None = None
+    """The cell that refers to it."""
+    name: str | None = None
+    repeatable: bool = True
+    """Whether its saved value can be calculated again."""
+
+
+@dataclass
+class Record:
+    format: int
+    version: str
+    source: str
+    arguments: list[StoredArgument] = field(default_factory=list)
+    inputs: list[StoredInput] = field(default_factory=list)
+    results: list[StoredResult] = field(default_factory=list)
+    formulas: list[StoredFormula] = field(default_factory=list)
+    fingerprint: str = ""
+    """Of the formulas on the record sheet."""
+
+
+def write_record(record: Record, sheet: RecordSheet) -> None:
+    record.fingerprint = sheet_fingerprint(sheet.formulas.values(), sheet.name)
+    text = json.dumps(record, default=_as_json, separators=(",", ":"))
+    chunks: Grid = [[text[start : start + _CHUNK]] for start in range(0, len(text), _CHUNK)]
+    row = sheet.take_rows(len(chunks) + 1) + 1
+    sheet.put(row, DESCRIPTION, chunks)
+    sheet.values[row, KIND] = "For pubbias verify"
+    sheet.names[NAME] = sheet.at(row, DESCRIPTION, len(chunks)).reference
+
+
+def read_record(book: Workbook) -> tuple[Record, str]:
+    """Return a copy's record, and the present name of the sheet that holds it."""
+    if (name := book.names.get((None, NAME))) is None:
+        raise InputError("this is not a reviewer's copy: it holds no record from pubbias freeze.")
+    try:
+        area = book.resolve(name.formula, None)
+        if not isinstance(area, Area):
+            raise UnreadableError(name.formula)
+        sheet = book.sheet(area.sheet)
+        text = "".join(str(sheet.value(*position)) for position in sheet.positions(area))
+        fields = json.loads(
+            text, object_hook=lambda entry: CellError(entry["error"]) if "error" in entry else entry
+        )
+        if fields["format"] == FORMAT:
+            kinds = {
+                "arguments": StoredArgument,
+                "inputs": StoredInput,
+                "results": StoredResult,
+                "formulas": StoredFormula,
+            }
+            lists = {key: [kind(**entry) for entry in fields[key]] for key, kind in kinds.items()}
+            return Record(**fields | lists), area.sheet
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            "the record from pubbias freeze was deleted or edited. Use an untouched copy."
+        ) from error
+    raise InputError(f"its record is in format {fields['format']}, from a later pubbias. Upgrade pubbias.")
+
+
+def fingerprint(formula: str, home: str | None, record_sheet: str) -> str:
+    """Digest what a formula does, leaving out what changes when rows move or another program saves it.
+
+    References to the model count only as "the first", "the second" and so on. `home` is the formula's sheet.
+    """
+    seen: dict[tuple[str | None, str], int] = {}
+
+    def word(kind: str, text: str) -> str:
+        sheet, plain = _plain(kind, text)
+        if kind != "reference" or (sheet or home) == record_sheet:
+            return plain
+        return f"@{seen.setdefault((sheet or home, plain), len(seen))}"
+
+    return _digest(word(*token) for token in _joined_ranges(formula))
+
+
+@lru_cache(maxsize=4096)
+def _plain(kind: str, text: str) -> tuple[str | None, str]:
+    """Return a token's sheet, and the one spelling of the rest. LibreOffice saves TRUE as TRUE()."""
+    match kind:
+        case "reference":
+            sheet, body = split_sheet(text)
+            return sheet, Area.parse("", body).address() if is_address(body) else body.upper()
+        case "number":
+            return None, f"{float(text):.12g}"
+        case "logical":
+            return None, f"{text.upper()}(\n)"
+    return None, function_name(text) if kind == "call" else text
+
+
+def sheet_fingerprint(formulas: Iterable[Formula], record_sheet: str) -> str:
+    """Saving may turn an error value into a formula, so formulas without references are left out."""
+    return _digest(
+        f"{formula.area.address()} {fingerprint(formula.text, record_sheet, record_sheet)}"
+        for formula in sorted(formulas, key=lambda formula: formula.area)
+        if any(kind == "reference" for kind, _ in tokens(formula.source))
+    )
+
+
+def _joined_ranges(formula: str) -> list[tuple[str, str]]:
+    """Return the tokens but for spaces, with Sheet!A1:Sheet!A9 as the one range that it may be saved as."""
+    joined: list[tuple[str, str]] = []
+    for kind, text in tokens(formula):
+        if kind == "reference" and len(joined) > 1 and joined[-1][1] == ":" and joined[-2][0] == kind:
+            joined[-2:] = [(kind, f"{joined[-2][1]}:{split_sheet(text)[1]}")]
+        elif kind != "space":
+            joined.append((kind, text))
+    return joined
+
+
+def _digest(words: Iterable[str]) -> str:
+    return hashlib.sha256("\n".join(words).encode(errors="replace")).hexdigest()[:16]
+
+
+def _as_json(value: Any) -> object:
+    return {"error": value.code} if isinstance(value, CellError) else vars(value)

@@ -1,6 +1,0 @@
-"""A reviewer's copy of a workbook, which needs no add-in, and the check of such a copy."""
-
-from xl_addin.workbooks.freeze.reviewer_copy import Frozen, freeze_workbook
-from xl_addin.workbooks.freeze.verify import Verdict, verify_workbook
-
-__all__ = ["Frozen", "Verdict", "freeze_workbook", "verify_workbook"]

@@ -1,0 +1,1 @@
+"""The workbook file format: formulas and addresses, saved workbooks, calculating and writing."""

@@ -1,0 +1,1 @@
+"""Calculating formulas as Excel does, one at a time."""

@@ -1,0 +1,86 @@
+"""Excel's other functions, calculated one call at a time by formualizer.
+
+The engine is never given a whole formula: it takes LN or SQRT of a range for an error, and it turns a
+function that it does not know into an error that IFERROR would hide.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache, partial
+from typing import Any
+
+import formualizer
+
+from xl_addin.cells.values import CellError
+from xl_addin.xlsx.addresses import Area
+from xl_addin.xlsx.calculating.scalars import as_grid, spread
+from xl_addin.xlsx.saved.sheet import Grid, Scalar
+from xl_addin.xlsx.syntax import UnreadableError
+
+_CODES = {"Na": "#N/A", "Value": "#VALUE!", "Num": "#NUM!", "Div": "#DIV/0!", "Ref": "#REF!"}
+_KINDS = {code: kind for kind, code in _CODES.items()}
+# Functions of single values, which give an array when they are given one.
+_ELEMENTWISE = frozenset(
+    """
+    ACOS ASIN ATAN ATANH BETA.DIST BETA.INV BETAINV CEILING CHISQ.DIST.RT CHISQ.INV CONCATENATE COS EXACT
+    FIND FISHER FISHERINV FIXED FLOOR GAMMA.DIST GAMMA.INV GAMMAINV GAMMALN INT ISERR ISEVEN ISLOGICAL
+    ISNONTEXT ISODD LEFT LEN LOG LOG10 LOGINV LOGNORM.INV LOWER MID MOD NORM.DIST NORM.INV NORM.S.DIST
+    NORM.S.INV NORMDIST NORMINV NORMSDIST NORMSINV NUMBERVALUE POWER RIGHT ROUND ROUNDDOWN ROUNDUP SEARCH
+    SIGN SIN SUBSTITUTE T.DIST T.DIST.2T T.DIST.RT T.INV T.INV.2T TAN TANH TDIST TEXT TINV TRIM TRUNC UPPER
+    """.split()  # noqa: SIM905
+)
+# These need more than their arguments' values, such as which rows are hidden.
+_BEYOND_VALUES = frozenset(
+    {"AGGREGATE", "CELL", "FORMULATEXT", "INFO", "ISFORMULA", "ISREF", "SHEET", "SUBTOTAL"}
+)
+
+
+def is_elementwise(function: str) -> bool:
+    return function in _ELEMENTWISE
+
+
+def calculate(function: str, arguments: Sequence[Scalar | Grid]) -> Scalar | Grid:
+    """Return a function's value. None stands for a skipped argument, and a grid for a range or an array."""
+    if function in _BEYOND_VALUES:
+        raise UnreadableError(f"pubbias cannot calculate {function}")
+    if is_elementwise(function):
+        return spread(partial(_element, function), *arguments)
+    return _run(function, arguments)
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _element(function: str, *cells: Scalar) -> Scalar:
+    return as_grid(_run(function, [[[cell]] for cell in cells]))[0][0]
+
+
+def _run(function: str, arguments: Sequence[Scalar | Grid]) -> Scalar | Grid:
+    engine = formualizer.Workbook()
+    engine.set_temporal_egress("serial")
+    engine.add_sheet("S")
+    results: list[Any] = []
+    engine.register_function("KEEP", results.append)
+    references, left = [], 2
+    for value in arguments:
+        grid = as_grid(value)
+        engine.set_values_batch("S", 1, left, [list(map(_to_engine, row)) for row in grid])
+        references.append("" if value is None else Area.at("S", 1, left, len(grid), len(grid[0])).address())
+        left += len(grid[0])
+    try:
+        engine.set_formula("S", 1, 1, f"=KEEP({function}({','.join(references)}))")
+        failure = engine.evaluate_cell("S", 1, 1)
+    except (formualizer.ExcelEvaluationError, formualizer.ParserError, RuntimeError) as error:
+        raise UnreadableError(f"pubbias cannot calculate {function}") from error
+    return _from_engine(results[-1] if results else failure, function)
+
+
+def _to_engine(cell: Scalar) -> object:
+    return {"type": "Error", "kind": _KINDS.get(cell.code, "Value")} if isinstance(cell, CellError) else cell
+
+
+def _from_engine(value: Any, function: str) -> Any:
+    if isinstance(value, list):
+        return [_from_engine(item, function) for item in value]
+    if isinstance(value, dict) and value.get("kind") in _CODES:
+        return CellError(_CODES[value["kind"]])
+    if not isinstance(value, int | float | str | None):
+        raise UnreadableError(f"pubbias cannot calculate {function}")
+    return float(value) if type(value) is int else value

@@ -1,0 +1,1 @@
+"""A workbook that someone else saved: reading its parts, and editing them as text."""
