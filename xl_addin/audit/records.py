@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from pubbias_core import __version__
 from xl_addin.cells.values import Result
 
 Replacement = Literal["native formula", "guarded value"]
@@ -22,11 +23,11 @@ class RecordedCall:
     """Its key in `xl_addin.functions.FUNCTIONS`."""
     argument_texts: tuple[str, ...]
     """Each argument as written; empty text for a skipped one."""
-    arguments: tuple[object, ...]
+    arguments: tuple[object, ...] = ()
     """Their values: `xl_addin.call(function, *arguments)` gives `result`. A range is a list of rows."""
-    result: Result
-    notes: str
+    result: Result = ""
+    notes: str = ""
     """The cautions on the result, or the reason for its error; otherwise empty."""
-    version: str
+    version: str = __version__
     """The version of pubbias that froze it."""
-    replacement: Replacement
+    replacement: Replacement = "guarded value"

@@ -3,7 +3,6 @@
 The studies stay behind a guard, and every other argument is live.
 """
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from functools import cached_property
@@ -21,7 +20,7 @@ from xl_addin.freeze.operands import CallWriter, Operand, Step, unless
 from xl_addin.functions import FUNCTIONS
 from xl_addin.xlsx.calculating.scalars import as_grid
 from xl_addin.xlsx.saved.sheet import Grid, Scalar
-from xl_addin.xlsx.syntax import quote
+from xl_addin.xlsx.syntax import as_in_file, quote
 
 STUDY_ARGUMENTS = 2
 POOL_OPTIONS = ("REML", "table")
@@ -30,8 +29,6 @@ POOL_OPTIONS = ("REML", "table")
 _OF_FIT = ("estimate", "se", "lower", "upper", "p", "k", "unadjusted", "unpublished")
 _STORED_OUTPUTS = ("notes", "reason", "quantiles", "table")
 _UNSAID = "left out"
-# A file spells the functions that came with Excel 2010 with a prefix. Quoted text is passed over.
-_NEWER = re.compile(r"""("[^"]*"|'[^']*')|(?<![\w.])(NORM\.S\.(?:DIST|INV)\()""")
 
 
 def stays_live(function: str, values: Sequence[Scalar | Grid]) -> bool:
@@ -60,18 +57,14 @@ def stress_formula(function: str, operands: Iterable[Operand], pool: Fit, step: 
         function,
         operands,
         pooled,
-        lambda label, formula: step(label, _as_in_file(formula)),
-        lambda label, formula: cell(label, _as_in_file(formula)),
+        lambda label, formula: step(label, as_in_file(formula)),
+        lambda label, formula: cell(label, as_in_file(formula)),
     )
-    return f"IF({pool.flag.reference},{_as_in_file(writer.formula())},NA())"
+    return f"IF({pool.flag.reference},{as_in_file(writer.formula())},NA())"
 
 
 def _only_the_addin_reads(text: str) -> bool:
     return parse_number(text) is not None or text.replace(" ", "") != "".join(text.split())
-
-
-def _as_in_file(formula: str) -> str:
-    return _NEWER.sub(lambda found: found[1] or f"_xlfn.{found[2]}", formula)
 
 
 class _Stress(CallWriter):

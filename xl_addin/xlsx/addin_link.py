@@ -11,6 +11,7 @@ from xml.sax.saxutils import escape, unescape
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from xl_addin.functions import FUNCTIONS
+from xl_addin.xlsx.syntax import rename_calls
 
 ADDIN_FILE = "pubbias.xlam"
 ADDIN_SHEET = "Help"
@@ -25,8 +26,6 @@ _XML = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
 # Excel recalculates on opening whatever an older engine saved. This is the engine of Excel 2019 and 365.
 _CALC_ID = 191029
 
-# Text, a quoted sheet name and a table's column are matched only to be passed over.
-_CALL = re.compile(r""""[^"]*"|'[^']*'|(?:\[1\]!|(?<![\w.!]))(?P<name>[A-Za-z_][\w.]*)\(|\[[^\[\]]*\]""")
 _FORMULA = re.compile(r"(<(f|definedName|calculatedColumnFormula)\b[^>]*(?<!/)>)([^<]*)(?=</\2>)")
 _FORMULA_PARTS = re.compile(r"xl/(workbook|worksheets/\w+|tables/\w+)\.xml")
 
@@ -78,14 +77,13 @@ def insert_before(parts: dict[str, bytes], name: str, marker: str, xml: str) -> 
 
 
 def _prefixed(formula: str, called: set[str]) -> str:
-    def qualify(found: re.Match[str]) -> str:
-        name = (found["name"] or "").upper()
-        if name not in FUNCTIONS:
-            return found[0]
+    def qualify(written: str) -> str:
+        if (name := written.removeprefix(PREFIX).upper()) not in FUNCTIONS:
+            return written
         called.add(name)
-        return f"{PREFIX}{name}("
+        return PREFIX + name
 
-    return _CALL.sub(qualify, formula)
+    return rename_calls(formula, qualify)
 
 
 def add_link(parts: dict[str, bytes], functions: list[str]) -> None:

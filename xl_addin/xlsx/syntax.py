@@ -37,6 +37,11 @@ _NAMED = re.compile(rf"{_TEXT}|(?=[\w$'\[\\\#])(?:({_CALL})|({_REFERENCE})|{_NUM
 _SHEET_PREFIX = re.compile(_SHEET)
 _ADDRESS = re.compile(ADDRESS)
 _FILE_PREFIX = re.compile(r"^(?:_xlfn\.|_xlws\.|_xludf\.|_xll\.)+", re.IGNORECASE)
+# Functions that came with Excel 2010 and 2013, which a file spells with a prefix.
+_NEWER = re.compile(
+    r"(?:NORM|T|F|CHISQ|BETA|GAMMA|GAMMALN|LOGNORM|BINOM|STDEV|VAR|RANK|PERCENTILE|QUARTILE|COVARIANCE|ERFC?)"
+    r"(?:\.\w+)+|IFNA|PHI|GAMMA|ISFORMULA|FORMULATEXT|NUMBERVALUE"
+)
 
 _PRECEDENCE = {",": 0, "=": 1, "<>": 1, "<": 1, ">": 1, "<=": 1, ">=": 1, "&": 2, "+": 3, "-": 3, "*": 4}
 _PRECEDENCE |= {"/": 4, "^": 5, "%": 6, " ": 8, ":": 9}
@@ -100,6 +105,18 @@ def mentions(formula: str) -> tuple[set[str], set[str]]:
     """Return the functions and the references in a formula, much faster than parsing it."""
     found = _NAMED.findall(formula)
     return {function_name(call[:-1]) for call, _ in found if call}, {text for _, text in found if text}
+
+
+def rename_calls(formula: str, rename: Callable[[str], str]) -> str:
+    """Return a formula with each function's name, as it is written, passed through `rename`."""
+    return _NAMED.sub(lambda found: f"{rename(found[1][:-1])}(" if found[1] else found[0], formula)
+
+
+def as_in_file(formula: str) -> str:
+    """Return a formula as a user types it, with the prefixes that a file needs."""
+    if not _NEWER.search(formula):
+        return formula
+    return rename_calls(formula, lambda name: f"_xlfn.{name}" if _NEWER.fullmatch(name) else name)
 
 
 @lru_cache(maxsize=65536)

@@ -1,11 +1,7 @@
 """Filling a template and writing it, live or stand-alone with its audit sheets."""
 
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
-from pubbias_core import __version__
 from pubbias_core.errors import InputError
 from xl_addin import call, explain
 from xl_addin.audit import add_audit_sheets
@@ -13,9 +9,9 @@ from xl_addin.audit.records import RecordedCall
 from xl_addin.cells.values import Result
 from xl_addin.functions import FUNCTIONS
 from xl_addin.workbooks.builders.template import Inputs, Template
+from xl_addin.xlsx.syntax import parse
 from xl_addin.xlsx.writing import Book, Fitted, Sheet, Values, address, calculate, write
 
-_TOKEN = re.compile(r""""[^"]*"|'[^']*'|[\w.]*\(|[,)]""")
 _UNAUDITED_SHEETS = ("Path!", "Limits!")
 
 
@@ -29,7 +25,7 @@ class Report:
 
 def build_report(template: Template, inputs: Inputs, *, live: bool = False, source: str = "") -> Report:
     """Return the filled workbook. Inputs that its own checks refuse raise their message, after `source`."""
-    place = f"{source}: " * bool(source)
+    place = f"{source}: " if source else ""
     try:
         book = template.fill(inputs, live=live)
     except InputError as error:
@@ -87,35 +83,17 @@ class _Recorder:
         return replace(sheet, cells=sheet.cells | cells, arrays=sheet.arrays | arrays)
 
     def _number(self, formula: Fitted, place: str) -> Fitted:
-        text = formula.text
-        for function, start, arguments in sorted(_calls_in(text), key=lambda found: -found[1]):
-            text = f"{text[:start]}{len(self._sites)},{text[start:]}"
-            written = f"{function}({','.join(arguments)})"
-            self._sites.append(
-                RecordedCall(
-                    place,
-                    f"={formula.text}",
-                    written,
-                    function,
-                    arguments,
-                    (),
-                    "",
-                    "",
-                    __version__,
-                    "guarded value",
-                )
+        text = numbered = formula.text
+        calls = (node for node in parse(text).walk() if node.function in FUNCTIONS)
+        for node in sorted(calls, key=lambda node: -node.start):
+            inside = node.start + len(node.text) + 1
+            numbered = f"{numbered[:inside]}{len(self._sites)},{numbered[inside:]}"
+            site = RecordedCall(
+                place=place,
+                formula=f"={text}",
+                text=text[node.start : node.end],
+                function=node.function,
+                argument_texts=tuple(text[child.start : child.end] for child in node.children),
             )
-        return replace(formula, text=text)
-
-
-def _calls_in(formula: str) -> Iterator[tuple[str, int, tuple[str, ...]]]:
-    """Yield each add-in call's function, the place at which its arguments start, and the arguments."""
-    open_calls: list[tuple[str, list[int]]] = []
-    for token in _TOKEN.finditer(formula):
-        if token[0].endswith("("):
-            open_calls.append((token[0][:-1], [token.end()]))
-        elif token[0] in ",)":
-            function, starts = open_calls[-1]
-            starts.append(token.end())
-            if token[0] == ")" and open_calls.pop()[0] in FUNCTIONS:
-                yield function, starts[0], tuple(formula[start : end - 1] for start, end in pairwise(starts))
+            self._sites.append(site)
+        return replace(formula, text=numbered)

@@ -14,6 +14,7 @@ from xlsxwriter.worksheet import CellFormulaTuple, Worksheet
 
 from xl_addin.cells.values import CellError
 from xl_addin.xlsx.addin_link import link_to_addin
+from xl_addin.xlsx.syntax import as_in_file
 from xl_addin.xlsx.writing import style as house
 from xl_addin.xlsx.writing.book import (
     Book,
@@ -31,13 +32,6 @@ from xl_addin.xlsx.writing.style import Style
 
 _CREATED = datetime.datetime(2026, 1, 1)
 _A4 = 9
-# Functions that came with Excel 2010 and 2013 are stored with a prefix. Quoted text is passed over.
-_UNDOTTED = ("IFNA", "PHI", "GAMMA", "ISFORMULA", "FORMULATEXT", "NUMBERVALUE")
-_NEWER_HINTS = (".", *_UNDOTTED)
-_NEWER = re.compile(
-    r""""[^"]*"|'[^']*'|(?<![\w.])((?:(?:NORM|T|F|CHISQ|BETA|GAMMA|GAMMALN|LOGNORM|BINOM|STDEV|VAR|RANK"""
-    rf"|PERCENTILE|QUARTILE|COVARIANCE|ERFC?)(?:\.\w+)+|{'|'.join(_UNDOTTED)})\()"
-)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 
 
@@ -96,10 +90,7 @@ class _Worksheet(Worksheet):  # type: ignore[misc]
 
     def _prepare_formula(self, formula: str, expand_future_functions: bool = False) -> str:
         """XlsxWriter's own version also rewrites quoted text."""
-        formula = _printable(formula.removeprefix("="))
-        if not any(hint in formula for hint in _NEWER_HINTS):
-            return formula
-        return _NEWER.sub(lambda found: f"_xlfn.{found[1]}" if found[1] else found[0], formula)
+        return as_in_file(_printable(formula.removeprefix("=")))
 
 
 class _ErrorCode(str):
