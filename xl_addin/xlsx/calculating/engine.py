@@ -61,26 +61,37 @@ def _run(function: str, arguments: Sequence[Scalar | Grid]) -> Scalar | Grid:
     references, left = [], 2
     for value in arguments:
         grid = as_grid(value)
-        engine.set_values_batch("S", 1, left, [list(map(_to_engine, row)) for row in grid])
+        engine.set_values_batch("S", 1, left, to_engine(grid))
         references.append("" if value is None else Area.at("S", 1, left, len(grid), len(grid[0])).address())
         left += len(grid[0])
     try:
         engine.set_formula("S", 1, 1, f"=KEEP({function}({','.join(references)}))")
         failure = engine.evaluate_cell("S", 1, 1)
-    except (formualizer.ExcelEvaluationError, formualizer.ParserError, RuntimeError) as error:
+        return from_engine(results[-1] if results else failure)
+    except (
+        formualizer.ExcelEvaluationError,
+        formualizer.ParserError,
+        RuntimeError,
+        UnreadableError,
+    ) as error:
         raise UnreadableError(f"pubbias cannot calculate {function}") from error
-    return _from_engine(results[-1] if results else failure, function)
 
 
-def _to_engine(cell: Scalar) -> object:
-    return {"type": "Error", "kind": _KINDS.get(cell.code, "Value")} if isinstance(cell, CellError) else cell
-
-
-def _from_engine(value: Any, function: str) -> Any:
+def to_engine(value: Any) -> Any:
+    """Return a value, or rows of them, as the engine takes it."""
     if isinstance(value, list):
-        return [_from_engine(item, function) for item in value]
+        return [to_engine(item) for item in value]
+    if isinstance(value, CellError):
+        return {"type": "Error", "kind": _KINDS.get(value.code, "Value")}
+    return value
+
+
+def from_engine(value: Any) -> Any:
+    """Return what the engine gives as a cell holds it. Errors that are the engine's own are refused."""
+    if isinstance(value, list):
+        return [from_engine(item) for item in value]
     if isinstance(value, dict) and value.get("kind") in _CODES:
         return CellError(_CODES[value["kind"]])
     if not isinstance(value, int | float | str | None):
-        raise UnreadableError(f"pubbias cannot calculate {function}")
+        raise UnreadableError(f"the formula engine gives {value}")
     return float(value) if type(value) is int else value

@@ -9,19 +9,12 @@ import formualizer
 from xlsxwriter import Workbook
 
 from xl_addin import call
-from xl_addin.cells.values import CellError, Result
+from xl_addin.cells.values import Result
 from xl_addin.functions import FUNCTIONS
+from xl_addin.xlsx.calculating.engine import from_engine, to_engine
+from xl_addin.xlsx.calculating.scalars import fill
 from xl_addin.xlsx.writing.book import Book, Formula, Position, Sheet, Value, split_reference
 
-_CODES = {
-    "Na": "#N/A",
-    "Value": "#VALUE!",
-    "Num": "#NUM!",
-    "Div": "#DIV/0!",
-    "Name": "#NAME?",
-    "Ref": "#REF!",
-}
-_KINDS = {code: kind for kind, code in _CODES.items()}
 _SHAPE = "FILL_ARRAY_RANGE"
 
 
@@ -37,7 +30,7 @@ class Values:
 
     def at(self, sheet: str, position: Position) -> Value:
         """Return one cell's value."""
-        return _from_engine(self._engines[sheet].get_value(sheet, position[0] + 1, position[1] + 1))
+        return from_engine(self._engines[sheet].get_value(sheet, position[0] + 1, position[1] + 1))
 
     def get(self, name: str) -> Any:
         """Return what a defined name holds, or None if there is no such name."""
@@ -83,7 +76,7 @@ def _enter(engine: formualizer.Workbook, sheet: Sheet) -> None:
     # Formulas are evaluated faster in the order that they were described.
     for (row, column), (content, _) in sorted(sheet.cells.items(), reverse=True):
         if not isinstance(content, Formula) and content not in (None, ""):
-            engine.set_value(sheet.name, row + 1, column + 1, _to_engine(content))
+            engine.set_value(sheet.name, row + 1, column + 1, to_engine(content))
     for (row, column), (content, _) in sheet.cells.items():
         if isinstance(content, Formula):
             engine.set_formula(sheet.name, row + 1, column + 1, f"={content.text}")
@@ -93,32 +86,10 @@ def _enter(engine: formualizer.Workbook, sheet: Sheet) -> None:
         engine.set_formula(sheet.name, top + 1, left + 1, shaped)
 
 
-def _shape(rows: float, columns: float, value: Any) -> list[list[object]]:
+def _shape(rows: float, columns: float, value: Any) -> object:
     """The engine spills a result as it is. Excel repeats, cuts or pads it to fill the range."""
-    grid = value if isinstance(value, list) else [[value]]
-    padding = _to_engine(CellError("#N/A"))
-
-    def stretch(items: list[Any], size: float, filler: object) -> list[Any]:
-        return (items * int(size) if len(items) == 1 else items + [filler] * int(size))[: int(size)]
-
-    return [stretch(row, columns, padding) for row in stretch(grid, rows, [padding])]
+    return to_engine(fill(from_engine(value), int(rows), int(columns)))
 
 
 def _call(caller: Callable[..., Result], name: str, *arguments: object) -> object:
-    return _to_engine(caller(name, *map(_from_engine, arguments)))
-
-
-def _from_engine(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_from_engine(item) for item in value]
-    if isinstance(value, dict):
-        return CellError(_CODES.get(value["kind"], "#VALUE!"), value.get("message") or value["kind"])
-    return float(value) if type(value) is int else value
-
-
-def _to_engine(value: object) -> object:
-    if isinstance(value, list):
-        return [_to_engine(item) for item in value]
-    if isinstance(value, CellError):
-        return {"type": "Error", "kind": _KINDS.get(value.code, "Value")}
-    return value
+    return to_engine(caller(name, *map(from_engine, arguments)))
