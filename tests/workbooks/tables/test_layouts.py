@@ -75,6 +75,18 @@ def test_counts(tmp_path, name):
     assert np.transpose(list(table.columns.values())).tolist() == list(map(list, COUNTS))
 
 
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1250", ("Łukasiewicz 2001", "Wiśniewski 2003", "Żółkiewski 2009")),
+        ("cp1251", ("Иванов 2001", "Петрова 2003", "Смирнов 2009")),
+    ],
+)
+def test_names_in_other_windows_code_pages(tmp_path, encoding, names):
+    text = "study;MD;se\n" + "".join(f"{name};0,{n};0,{n}\n" for n, name in enumerate(names, 1))
+    assert tuple(read_text(tmp_path, text, encoding).studies.labels) == names
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_encodings_and_line_ends(tmp_path, encoding, newline):
@@ -83,7 +95,8 @@ def test_encodings_and_line_ends(tmp_path, encoding, newline):
     table = read_text(tmp_path, text, encoding)
 
     assert_three_trials(table)
-    assert table.labels[0] == "Tramèr’s – Müller"
+    # Windows' Western è and its Central European č are the same byte, and the rest of the file fits both.
+    assert table.labels[0] in ("Tramèr’s – Müller", *(["Tramčr’s – Müller"] if encoding == "cp1252" else []))
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
+import chardet
 
 from pubbias_core.checks import fold
 from pubbias_core.errors import InputError, PubbiasError
@@ -29,7 +29,6 @@ _UNPACKED_FACTOR = 10
 _MAX_EXCEL_ROWS = 1_048_576
 _MAX_CELLS = 20_000_000
 _SAMPLE_CHARACTERS = 20_000
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 _OTHER_FORMAT = "Save it as .xlsx or .csv, without a password."
 
@@ -87,13 +86,11 @@ def decode(path: Path, content: bytes) -> str:
     """Return the text of a file, without a byte-order mark."""
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path}: this is an old or encrypted Office file. {_OTHER_FORMAT}")
-    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False)
-    # The library ranks by how much text looks like prose, which counts against a Unicode minus.
-    match = max(matches, key=lambda m: m.encoding == "utf_8" and m.multi_byte_usage > 0, default=None)
-    # Fixed-width exports leave the odd NUL; binary files are full of them.
-    if match is None or (text := str(match)).count("\0") > len(text) // 20:
+    found = chardet.detect(content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(content) + 1)
+    if found["encoding"] is None:
         raise InputError(f"{path}: this is neither text nor an Excel workbook. {_OTHER_FORMAT}")
-    return text.replace("\0", "").lstrip("\ufeff").rstrip("\x1a")
+    # Fixed-width exports leave the odd NUL, and DOS ends a file with Ctrl+Z.
+    return content.decode(found["encoding"], "replace").replace("\0", "").lstrip("\ufeff").rstrip("\x1a")
 
 
 def find_delimiter(text: str) -> str:
