@@ -127,7 +127,7 @@ def test_a_files_own_effects_name_the_measure_and_expose_a_typing_error(tmp_path
         (HEADER + PLAIN + "Dunn,three,ten,one,ten", "row 5: column B"),
         (HEADER + "Dunn,32%,20,1,20", "row 2: column B.*needs a count"),
         (HEADER + PLAIN + "Dunn, 2001,3,20,1,20", "row 5: there are 6 cells.*quotation marks"),
-        (HEADER + '"Dunn,3,20,1,20\n' + PLAIN, "row 2: a quotation mark is not closed"),
+        (HEADER + '"Dunn,3,20,1,20\n' + PLAIN, "row 2 has a quotation mark that is not closed"),
         ("study,yi,vi\nA,1,1\nB,1,0", r"row 3 \(B\), the variance must be above 0"),
         ("study,OR,SE\nA,-0.5,0.2", r"row 2 \(A\), a ratio must be above 0.*--scale log"),
         ("study,OR,lower,upper\nA,0.9,0.3,0.7", r"row 2 \(A\), the estimate 0.9 lies outside"),

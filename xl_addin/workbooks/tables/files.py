@@ -7,7 +7,7 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -62,7 +62,10 @@ def read_sheets(path: Path, name: str | None = None, *, max_bytes: int = MAX_BYT
         raise InputError(f"{path}: --sheet applies to workbooks, and this is a text file.")
     text = decode(path, content)
     delimiter = find_delimiter(text)
-    return [Sheet(path, split_rows(path, text, delimiter), delimiter=delimiter)]
+    try:
+        return [Sheet(path, list(text_rows(text, delimiter)), delimiter=delimiter)]
+    except InputError as error:
+        raise InputError(f"{path}, {error}") from error
 
 
 def read_content(path: Path, max_bytes: int = MAX_BYTES) -> bytes:
@@ -107,24 +110,26 @@ def find_delimiter(text: str) -> str:
     return "\t" if best == "," and text.lstrip('" \r\n')[:1].isalpha() and merits["\t"][1] else best
 
 
-def split_rows(path: Path, text: str, delimiter: str) -> list[Row]:
-    """Return the rows of delimited text. Excel's `sep=` line becomes an empty row."""
-    if stated := _SEPARATOR_LINE.match(text):
-        text = text[stated.end() :]
-    rows: list[Row] = []
-    reader = _reader(text, delimiter)
+def text_rows(text: str, delimiter: str, read: Callable[[str], object] = parse_number) -> Iterator[Row]:
+    """Yield the rows of delimited text. Excel's `sep=` line is an empty one. `read` gives None for words."""
+    stated = _SEPARATOR_LINE.match(text)
+    reader = _reader(text[stated.end() :] if stated else text, delimiter)
+    del text  # so that a large file is held twice at most
+    number = line = width = 0
     try:
         for row in reader:
-            if reader.line_num > len(rows) + 1 and any(_hides_rows(cell, delimiter) for cell in row):
-                raise csv.Error("a quotation mark is not closed")
-            rows.append(row)
+            if reader.line_num != line + 1 and _hides_rows(row, delimiter, max(width, len(row)), read):
+                raise csv.Error
+            number, line, width = number + 1, reader.line_num, len(row) or width
+            yield row
     except csv.Error as error:
-        raise InputError(f"{path}, row {len(rows) + 1}: {error}.") from error
-    return rows
+        raise InputError(f"row {number + 1} has a quotation mark that is not closed.") from error
 
 
 def _reader(text: str, delimiter: str) -> Any:
-    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    # StringIO would take four bytes for each character.
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
 def _merit(sample: str, delimiter: str) -> tuple[bool, int, int]:
@@ -137,10 +142,15 @@ def _merit(sample: str, delimiter: str) -> tuple[bool, int, int]:
     return header, numbers, split
 
 
-def _hides_rows(cell: str, delimiter: str) -> bool:
+def _hides_rows(row: list[str], delimiter: str, width: int, read: Callable[[str], object]) -> bool:
     """Tell a stray quotation mark, which swallows the rows below it, from a line break in a label."""
-    lines = [line.split(delimiter) for line in cell.splitlines()]
-    return len(lines) > 1 and any(sum(parse_number(part) is not None for part in line) > 1 for line in lines)
+
+    def values(line: str) -> int:
+        return sum(read(cell) is not None for cell in line.split(delimiter))
+
+    whole = (line for line in delimiter.join(row).splitlines() if line.count(delimiter) + 1 >= width)
+    swallowed = (line for cell in row if len(lines := cell.splitlines()) > 1 for line in lines)
+    return sum(values(line) > 0 for line in whole) > 1 or any(values(line) > 1 for line in swallowed)
 
 
 def _read_workbook(path: Path, content: bytes, name: str | None, max_bytes: int) -> list[Sheet]:

@@ -1,14 +1,12 @@
 """Reading a file of p- or z-values. Its rows are streamed, so that millions of them fit in memory."""
 
-import csv
-import io
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, repeat
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -35,6 +33,7 @@ from xl_addin.workbooks.tables.files import (
     is_workbook,
     read_content,
     read_sheets,
+    text_rows,
 )
 from xl_addin.workbooks.tables.value_layout import SIGNS, Layout, find_layout
 
@@ -113,8 +112,7 @@ def _open(path: Path, sheet: str | None, column: str | None) -> tuple[str, Itera
             raise InputError(f"{path}: say with --sheet which sheet holds the values: {names}.")
         return (sheets[0].place, iter(sheets[0].rows)) if sheets else (str(path), iter(()))
     text = decode(path, content)
-    del content  # so that a large file is held twice at most
-    return str(path), _stream(text.encode(), _delimiter(text))
+    return str(path), text_rows(text, _delimiter(text), parse_report)
 
 
 def _holds_values(rows: list[Row], column: str | None) -> bool:
@@ -130,28 +128,6 @@ def _delimiter(text: str) -> str:
     lines = [line for line in text[:_HEAD_CHARACTERS].splitlines()[:_HEAD_ROWS] if line.strip()]
     whole = sum(parse_report(line) is not None for line in lines)
     return "\t" if 2 * whole > len(lines) else find_delimiter(text[:_HEAD_CHARACTERS])
-
-
-def _stream(content: bytes, delimiter: str) -> Iterator[Row]:
-    # StringIO would take four bytes for each character.
-    lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    number = line = width = 0
-    try:
-        for row in reader:
-            line += 1
-            if reader.line_num != line and _hides_rows(row, delimiter, width):
-                raise csv.Error
-            number, line, width = number + 1, reader.line_num, len(row) or width
-            yield cast("Row", row)
-    except csv.Error as error:
-        raise InputError(f"row {number + 1} has a quotation mark that is not closed.") from error
-
-
-def _hides_rows(row: list[str], delimiter: str, width: int) -> bool:
-    """Tell a stray quotation mark, which swallows the rows below it, from a line break in a label."""
-    lines = (line.split(delimiter) for line in delimiter.join(row).splitlines())
-    return sum(len(cells) >= width and any(map(parse_report, cells)) for cells in lines) > 1
 
 
 def _has_content(row: Row) -> bool:
