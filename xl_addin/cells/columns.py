@@ -12,13 +12,10 @@ from xl_addin.cells.cache import cached
 from xl_addin.cells.coercion import is_blank, parse_number, read_number
 from xl_addin.cells.headers import check_headers
 from xl_addin.cells.values import CellError, ErrorInArgument
+from xl_addin.cells.words import says_missing
 
 Columns = Mapping[str, Sequence[object]]
 
-# Text that stands for a study's missing or mistyped value, and so is no header.
-_PLACEHOLDER = re.compile(
-    r"n[./]?[aerds]\.?|nan|null|none|missing|tb[cd]|unknown|not(reported|estimable|available)|true|false"
-)
 _NUMBER_IN_WORDS = re.compile(
     r"#|\W*\d*[.,]\d|\W*\d+ ?[^\W\d]+\W*$|\W*(?:n ?=|(?:approx\w*|about|circa|ca?)[. ])\W*\d", re.IGNORECASE
 )
@@ -30,7 +27,8 @@ def is_header(cell: object) -> bool:
         isinstance(cell, str)
         and any(map(str.isalpha, cell))
         and parse_number(cell) is None
-        and not _PLACEHOLDER.fullmatch(fold(cell))
+        and not says_missing(fold(cell))
+        and fold(cell) not in ("true", "false")
         and not _NUMBER_IN_WORDS.match(cell)
     )
 

@@ -29,6 +29,8 @@ def filled(template, cells=None, **inputs):
         ({"Studies!B6": "Ames 2020"}, "8 rows labelled (example) are left among your own"),
         ({"Studies!B14": "Total (95% CI)"}, "Studies, row 14: this is a total, not a study."),
         ({"Studies!B14": " overall: "}, "Studies, row 14: this is a total, not a study."),
+        ({"Studies!B14": "Fixed effects Model"}, "Studies, row 14: this is a total, not a study."),
+        ({"Studies!B14": "All trials"}, "Studies, row 14: this is a total, not a study."),
         ({"Studies!G6": 3}, "Studies, row 6: an unused column is filled."),
         ({"Studies!C7": CellError("#N/A")}, "Studies, row 7: a cell holds an error."),
         ({"Studies!C900": 3}, "there are entries below row 205"),

@@ -58,7 +58,7 @@ def test_a_large_file_is_read_as_a_small_one_is(write, encoding):
 
 
 def test_bounds_missing_values_and_groups(write):
-    path = write(["field,p", "heart.,<.001", "Rare,NA", "", "Rare,", *ROWS, " HEART,n.s."])
+    path = write(["field,p", "heart.,<.001", "Rare,not reported", "", "Rare,", *ROWS, " HEART,n.s."])
 
     found = read_value_file(path, by="Field")
 

@@ -5,6 +5,7 @@ import re
 from pubbias_core.errors import InputError
 from xl_addin.cells.coercion import is_blank
 from xl_addin.cells.vocabulary import compact
+from xl_addin.cells.words import AVERAGES, MODELS, TOTALS
 from xl_addin.workbooks.tables.columns import Column, Header, as_text
 from xl_addin.workbooks.tables.files import Row
 from xl_addin.workbooks.tables.layouts import Layout
@@ -14,11 +15,9 @@ from xl_addin.workbooks.tables.revman5 import is_revman5, revman5_outcomes
 
 _SUMMARY = re.compile(
     r"\W*(?:(?:i-v|m-h|d\+l|iv|dl|mh|peto|grand) )?"
-    r"(?:.*\bsub-?totals?(?=\W*$| \()|subgroup, \w+"
-    r"|sub-? ?totals?|totals?|overall|pooled|summary|sum|all (?:studies|trials)"
-    r"|heterogeneity|tests? (?:for|of)"
-    r"|(?:random|fixed|common|equal)[- ]effects?|[rfce]e model|prediction interval|meta-analysis"
-    r"|(?:combined|all|(?:weighted )?(?:mean|average)|random|fixed|common|[rf]e|reml)"
+    r"(?:.*\bsub-?totals?(?=\W*$| \()|subgroup, \w+|heterogeneity|tests? (?:for|of)"
+    rf"|{'|'.join(TOTALS + MODELS).replace(' ', '[- ]')}|prediction interval|meta-analysis"
+    rf"|(?:{'|'.join(AVERAGES)}|combined|all|random|fixed|common|[rf]e|reml)"
     r"(?=\W*$| \(| (?:effect|estimate|result|[orh]r\b|rd\b|s?md\b)))(?![\w'-])(?! et al)",
     re.IGNORECASE,
 )

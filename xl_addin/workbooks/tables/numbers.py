@@ -9,16 +9,12 @@ from datetime import date, time, timedelta
 from pubbias_core.errors import InputError
 from xl_addin.cells.coercion import describe, is_blank, parse_number
 from xl_addin.cells.values import CellError
+from xl_addin.cells.words import says_missing
 
 _SPELLINGS = str.maketrans(
     {**dict.fromkeys("−–—‒‐‑﹣－", "-"), **dict.fromkeys("\xa0\u202f\u2009\t\n\r", " "), "·": ".", "’": "'"}
     | dict.fromkeys("*†‡§¶ᵃᵇᶜᵈ\u200b\u200e\u200f\u2060\ufeff")
     | dict(zip("０１２３４５６７８９．，（）", "0123456789.,()", strict=True))
-)
-_MISSING = re.compile(
-    r"[-.?…]*|#?n[./ ]?[aerds]\.?|nan|null|none|missing|unknown|not "
-    r"(reported|estimable|available|stated|applicable)",
-    re.IGNORECASE,
 )
 _WRAPPED = re.compile(r"""^(?:="(.*)"|'(.*))$""")
 _SPACED_THOUSANDS = re.compile(r"(?<![\d.,])\d{1,3}(?:[ ']\d{3})+(?!\d)")
@@ -59,7 +55,7 @@ def tidy(text: str) -> str:
 
 def is_missing(cell: object) -> bool:
     """Tell whether a cell is blank or says that there is no value."""
-    return cell is None or (isinstance(cell, str) and _MISSING.fullmatch(tidy(cell)) is not None)
+    return cell is None or (isinstance(cell, str) and says_missing(tidy(cell)))
 
 
 def is_words(cell: object) -> bool:

@@ -26,6 +26,7 @@ from pubbias_core.zvalues.reports import (
 from xl_addin.cells.coercion import is_blank
 from xl_addin.cells.reported import check_header
 from xl_addin.cells.values import CellError
+from xl_addin.cells.words import AVERAGES, TOTALS, says_missing
 from xl_addin.workbooks.tables.files import (
     Row,
     decode,
@@ -43,8 +44,6 @@ MAX_FILE_BYTES = 1_000_000_000
 _HEAD_CHARACTERS = 20_000
 _HEAD_ROWS = 200
 _BATCH_ROWS = 500  # small enough to be freed before the garbage collector looks at them
-_NO_VALUE = {"", "na", "n/a", "nan", "null", "."}
-_SUMMARIES = {"total", "totals", "sum", "mean", "average", "median"}
 _MAX_SPELLINGS = 50_000
 
 
@@ -147,17 +146,21 @@ def _as_text(cell: object, number: int) -> str:
 def _with_sign(sign: str, cell: str, number: int) -> str:
     """Return a value as one text. Beside "ns" the number may be left out, or be just the threshold."""
     sign, cell = sign.strip(), cell.strip()
-    if sign == "=" or sign.lower() in _NO_VALUE or cell.startswith(sign):
+    if sign == "=" or _has_no_value(sign) or cell.startswith(sign):
         return cell
     if sign in SIGNS:
         return sign + cell
     if not _says_not_significant(sign):
         raise InputError(f'row {number} has "{sign[:40]}" beside its value, but a sign is <, >, = or ns.')
-    return sign if cell.lower() in _NO_VALUE or parse_report(cell) == Report(0.05) else cell
+    return sign if _has_no_value(cell) or parse_report(cell) == Report(0.05) else cell
 
 
 def _says_not_significant(cell: object) -> bool:
     return parse_report(str(cell)) == Report(0.0, Relation.NOT_SIGNIFICANT)
+
+
+def _has_no_value(cell: str) -> bool:
+    return says_missing(cell) and not _says_not_significant(cell)
 
 
 def _with_decimal_points(cells: list[str]) -> list[str]:
@@ -173,8 +176,9 @@ class _Collector:
 
     def __init__(self, layout: Layout, head: list[Row]) -> None:
         self._layout = layout
+        first_rows = head[layout.first_row :][: MIN_VALUES - 1]
         # Such a word is data if it also stands among the first rows.
-        self._summaries = _SUMMARIES.difference(*map(_words, head[layout.first_row :][: MIN_VALUES - 1]))
+        self._summaries = set(map(fold, TOTALS + AVERAGES)).difference(*map(_words, first_rows))
         self._numbers, self._relations, self._group_of = array("d"), array("b"), array("H")
         self._labels: dict[str, tuple[int, str]] = {}
         self._code_of: dict[object, int] = {}
@@ -267,7 +271,7 @@ class _Collector:
         try:
             float(text)
         except ValueError:
-            report = Report(np.nan) if cell.strip().lower() in _NO_VALUE else parse_report(cell)
+            report = Report(np.nan) if _has_no_value(cell) else parse_report(cell)
             if report is None:
                 raise unreadable(f"row {number}", cell) from None
             self._number_of[text], self._relation_of[text] = report.number, int(report.relation)

@@ -1,6 +1,7 @@
 """The two sheets that users fill in, and the checks on them."""
 
 from pubbias_core.direction import DIRECTIONS
+from xl_addin.cells.words import AVERAGES, MODELS, TOTALS
 from xl_addin.workbooks.builders import decision
 from xl_addin.workbooks.builders.parts import (
     ANY_NUMBER,
@@ -36,10 +37,7 @@ _HEADERS = {
     EFFECTS: ["", "Standard error"],
 }
 _DIRECTIONS = (BENEFIT_SIDE, *DIRECTIONS)
-_TOTALS = (
-    *("total", "totals", "subtotal", "grand total", "sum", "overall", "pooled", "summary", "all studies"),
-    *(f"{kind} model" for kind in ("RE", "FE", "random effects", "common effect", "fixed effect")),
-)
+_TOTALS = [word.removesuffix(" model") for word in (*TOTALS, *AVERAGES, *MODELS)]
 _STUDY_FIELDS = (
     Field(
         "outcome", "Outcome", "Optional: a few words for the headings.", look=style.RIGHT | {"shrink": True}
@@ -211,7 +209,7 @@ def _add_analysed(sheet: Sheet, rows: int) -> None:
 
 
 def _without_remarks(label: str) -> str:
-    return f'SUBSTITUTE(SUBSTITUTE({label},"(95% CI)",""),":","")'
+    return f'SUBSTITUTE(SUBSTITUTE(SUBSTITUTE(LOWER({label}),"(95% ci)",""),":","")," model","")'
 
 
 def add_study_checks(workings: Workings, studies: Sheet, rows: int) -> None:
