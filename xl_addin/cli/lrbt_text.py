@@ -3,9 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Column, Table
+from xl_addin.cli.printing import echo, paragraph, table
 
 Summary = dict[str, Any]
 
@@ -19,54 +17,49 @@ _ZCURVE_RATES = {
 
 def show(file: Path, results: Summary) -> None:
     """Print the methods side by side, then the groups, then the notes."""
-    console = Console(highlight=False, markup=False, emoji=False)
     column = f', column "{results["column"]}"' if results["column"] else ""
-    console.print(
+    lines = paragraph(
         f"{file.name}{column}: {results['n']:,} {results['kind']}-values, "
         f"{results['odr']:.1%} significant at {results['alpha']:g}."
     )
-    console.print(_methods(results))
+    lines += ["", *_methods(results), ""]
     if "bootstrap_p" in results:
-        console.print(f"Bootstrap p-value ({results['model']} model): {_p(results['bootstrap_p'])}")
+        lines.append(f"Bootstrap p-value ({results['model']} model): {_p(results['bootstrap_p'])}")
     if "error" not in (curve := results["zcurve"]):
-        for rate, name in _ZCURVE_RATES.items():
-            console.print(f"z-curve {name}: {_estimate(curve, rate, f'{rate}_')}")
+        lines += [
+            f"z-curve {name}: {_estimate(curve, rate, f'{rate}_')}" for rate, name in _ZCURVE_RATES.items()
+        ]
     notes = [*results["notes"]]
     for method, name in _METHODS.items():
         own = results[method].get("notes", [results[method].get("error")])
         notes += [f"{name}: {note}" for note in own if note not in results["notes"]]
     if groups := results.get("groups"):
-        console.print(_groups(groups, results["model"]))
+        lines += ["", *_groups(groups, results["model"]), ""]
         notes += _group_notes(groups, results["notes"])
-    for note in notes:
-        console.print(f"Note: {note}")
+    echo([*lines, *(line for note in notes for line in paragraph(note, "Note: "))])
 
 
-def _methods(results: Summary) -> Table:
-    table = _table("Method", "p-value", "Missing share (95%)", "Discovery rate (95%)")
+def _methods(results: Summary) -> list[str]:
+    rows = []
     for method, name in _METHODS.items():
-        result = results[method]
-        missing = _estimate(result, "missing", "missing_" if method == "zcurve" else "")
-        table.add_row(
-            name, _p(result.get("p")), missing, _estimate(result, "edr", "" if method == "zcurve" else None)
-        )
-    return table
+        result, is_curve = results[method], method == "zcurve"
+        missing = _estimate(result, "missing", "missing_" if is_curve else "")
+        rows.append((name, _p(result.get("p")), missing, _estimate(result, "edr", "" if is_curve else None)))
+    return table(("Method", "p-value", "Missing share (95%)", "Discovery rate (95%)"), rows)
 
 
-def _groups(groups: list[Summary], model: str) -> Table:
+def _groups(groups: list[Summary], model: str) -> list[str]:
     other = "paper" if model == "default" else "default"
-    bootstrap = ["Bootstrap p"] if any("bootstrap_p" in group for group in groups) else []
-    table = _table("Group", "Values", "p-value", "Missing share (95%)", f"Missing, {other} model", *bootstrap)
-    for group in groups:
-        cells = [
-            _p(group.get("p")),
-            _estimate(group, "missing", ""),
-            _estimate(group.get(other, {}), "missing", None),
-        ]
-        table.add_row(
-            group["group"], f"{group['n']:,}", *cells, *(_p(group.get("bootstrap_p")) for _ in bootstrap)
-        )
-    return table
+    columns = {
+        "Group": [group["group"] for group in groups],
+        "Values": [f"{group['n']:,}" for group in groups],
+        "p-value": [_p(group.get("p")) for group in groups],
+        "Missing share (95%)": [_estimate(group, "missing", "") for group in groups],
+        f"Missing, {other}": [_estimate(group.get(other, {}), "missing", None) for group in groups],
+    }
+    if any("bootstrap_p" in group for group in groups):
+        columns["Bootstrap p"] = [_p(group.get("bootstrap_p")) for group in groups]
+    return table(list(columns), list(zip(*columns.values(), strict=True)))
 
 
 def _group_notes(groups: list[Summary], shown: list[str]) -> list[str]:
@@ -79,11 +72,6 @@ def _group_notes(groups: list[Summary], shown: list[str]) -> list[str]:
         f"{', '.join(labels) if len(labels) <= 3 else f'{len(labels):,} groups'}: {note}"
         for note, labels in named.items()
     ]
-
-
-def _table(first: str, *others: str) -> Table:
-    columns = (Column(name, justify="right", overflow="fold") for name in others)
-    return Table(Column(first, overflow="fold"), *columns, box=box.SIMPLE_HEAD)
 
 
 def _p(p_value: float | None) -> str:

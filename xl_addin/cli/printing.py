@@ -17,10 +17,8 @@ _SPELLED = {"−": "-", "–": "-", "²": "2", "τ": "tau", "ρ": "rho", "γ": "
 
 
 def echo(lines: Iterable[str]) -> None:
-    """Print lines, replacing control characters and whatever the stream cannot encode."""
-    text = _CONTROL.sub("?", "\n".join(lines)).translate(str.maketrans(_SPELLED))
-    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    click.echo(text.encode(encoding, "replace").decode(encoding))
+    """Print lines, replacing control characters and spelling out symbols."""
+    click.echo(_CONTROL.sub("?", "\n".join(lines)).translate(str.maketrans(_SPELLED)))
 
 
 def paragraph(text: str, first: str = "") -> list[str]:
@@ -35,8 +33,9 @@ def paragraphs(text: str) -> list[str]:
     return [line for part in text.splitlines() for line in ("", *paragraph(part))][1:]
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[str]], align: str) -> list[str]:
-    """Lay out a table. `align` has "<" or ">" for each column; left-aligned text wraps if it must."""
+def table(header: Sequence[str], rows: Sequence[Sequence[str]], align: str = "<") -> list[str]:
+    """Lay out a table. Columns are right-aligned but for each "<" in `align`, whose text wraps if it must."""
+    align = align.ljust(len(header), ">")
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     flexible = [index for index, side in enumerate(align) if side == "<"]
     while (excess := sum(widths) + len(_GAP) * (len(widths) - 1) - WIDTH) > 0:

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from xl_addin.cli.printing import echo, paragraph, progress, table
+
 if TYPE_CHECKING:
     from pubbias_core.zvalues.performance import Performance, Table
 
@@ -76,41 +78,29 @@ def simulate(quick: bool, runs: int | None, seed: int, jobs: int | None, output:
 
 def _run(runs: int, seed: int, jobs: int | None) -> Performance:
     from joblib import Parallel, delayed
-    from rich.console import Console
-    from rich.progress import track
 
     from pubbias_core.zvalues.performance import Performance
     from pubbias_core.zvalues.simulation import DESIGN, run_condition
 
     parallel = Parallel(n_jobs=jobs or -1, return_as="generator")
     finished = parallel(delayed(run_condition)(condition, runs, seed) for condition in DESIGN)
-    return Performance.of(track(finished, "Simulating", total=len(DESIGN), console=Console(stderr=True)))
+    with progress() as track:
+        return Performance.of(done for done, _ in zip(finished, track(DESIGN, "Simulating"), strict=True))
 
 
 def _show(samples: dict[str, int], methods: Table, habits: Table) -> None:
-    from rich import box, table
-    from rich.console import Console
-
     from xl_addin.workbooks.figures.simulation import METHOD_NAMES
-
-    def columns(first: str, headings: list[str]) -> table.Table:
-        return table.Table(
-            first, *(table.Column(name, justify="right") for name in headings), box=box.SIMPLE_HEAD
-        )
 
     def shown(row: dict[str, float | None], measure: str) -> str:
         return "" if row[measure] is None else format(row[measure], _MEASURES[measure][1])
 
-    by_method = columns("", [METHOD_NAMES[name] for name in methods])
-    for measure, (heading, _) in _MEASURES.items():
-        by_method.add_row(heading, *(shown(row, measure) for row in methods.values()))
-    by_habit = columns("Default test on values reported as", ["False pos. 5%", "False pos. 1%", "Power*"])
-    for name, row in habits.items():
-        by_habit.add_row(name, *(shown(row, measure) for measure in row))
-    Console(highlight=False, markup=False).print(
-        "{unbiased:,} unbiased and {biased:,} biased samples; every method had an estimate "
-        "for {compared:,} of the biased.".format(**samples),
-        by_method,
-        by_habit,
-        "* With half of the non-significant results removed.",
-    )
+    by_method = [
+        [heading, *(shown(row, measure) for row in methods.values())]
+        for measure, (heading, _) in _MEASURES.items()
+    ]
+    by_habit = [[name, *(shown(row, measure) for measure in row)] for name, row in habits.items()]
+    counts = "{unbiased:,} unbiased and {biased:,} biased samples; every method had an estimate for "
+    echo([*paragraph(f"{counts}{{compared:,}} of the biased.".format(**samples)), ""])
+    echo([*table(["", *(METHOD_NAMES[name] for name in methods)], by_method), ""])
+    echo(table(["Default test on values reported as", "False pos. 5%", "False pos. 1%", "Power*"], by_habit))
+    echo(["", "* With half of the non-significant results removed."])
