@@ -1,5 +1,9 @@
 """The `pubbias` command. Its commands load the numerics only when they run."""
 
+import io
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -30,6 +34,23 @@ class _Refusal(click.ClickException):
     exit_code = 2
 
 
+@contextmanager
+def _refusals() -> Iterator[None]:
+    """Give a failure one message and the exit code 2, since 1 means that `verify` found a mismatch."""
+    try:
+        yield
+    except PubbiasError as error:
+        raise _Refusal(str(error)) from error
+    except OSError as error:
+        if error.filename is not None:
+            raise _Refusal(f"{error.filename}: {error.strerror}.") from error
+        # Python would try to flush the stream again as it exits.
+        sys.stdout = None
+        if isinstance(error, BrokenPipeError):
+            raise click.exceptions.Exit(2) from error
+        raise _Refusal(f"The output cannot be written: {error.strerror or error}.") from error
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
@@ -39,15 +60,16 @@ class _Commands(click.Group):
             return None
         return getattr(import_module(f"{__name__}.{_COMMANDS[cmd_name]}"), cmd_name)
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # A Windows code page cannot spell every file's name.
+            sys.stdout.reconfigure(errors="replace")
+        with _refusals():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with _refusals():
             return super().invoke(ctx)
-        except PubbiasError as error:
-            raise _Refusal(str(error)) from error
-        except OSError as error:
-            if error.filename is None:
-                raise
-            raise _Refusal(f"{error.filename}: {error.strerror}.") from error
 
 
 @click.group(cls=_Commands)
