@@ -150,7 +150,8 @@ def _ranks(values: Floats) -> tuple[Integers, Integers]:
 
 def _tuples(sizes: Integers) -> tuple[int, int]:
     """Return the pairs and the triples that lie within groups of these sizes."""
-    less = sizes - 1
+    # The triples of 1,300 ties pass 32 bits, which is the index type on some systems.
+    less = sizes.astype(np.int64) - 1
     pairs = int(sizes @ less) // 2
     return pairs, int((sizes * less) @ (less - 1)) // 6 if pairs else 0
 

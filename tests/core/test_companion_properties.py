@@ -1,6 +1,7 @@
 """Units, signs and row order do not matter, and nothing fails without a reason."""
 
 from functools import partial
+from math import comb
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from scipy import stats
 
 import pubbias_core as core
 from pubbias_core import Counts, PubbiasError, Studies
+from pubbias_core.rank_asymmetry import _tuples
 
 ESTIMATORS = {
     **{
@@ -68,6 +70,12 @@ def test_statistics_ignore_unit_and_row_order_and_follow_the_sign(name):
         assert TESTS[name](Studies(-effects, errors)) == pytest.approx(
             -plain, rel=1e-9, abs=0.02 * (name == "LFK")
         )
+
+
+def test_begg_counts_ties_on_a_32_bit_system():
+    assert _tuples(np.array([1_400, 9_000], np.int32)) == tuple(
+        comb(1_400, n) + comb(9_000, n) for n in (2, 3)
+    )
 
 
 def test_begg_counts_pairs_as_scipy_does():
