@@ -16,11 +16,12 @@ MAX_LENGTH = 8192
 MAX_NESTING = 64
 
 _WORD = r"(?:[^\W\d]|\\)[\w.\\?]*+"
-_TEXT = r'"(?:[^"]|"")*+"'
+# Python before 3.11.5 misreads a possessive repeat of a group, so those are written as atomic groups.
+_TEXT = r'"(?>(?:[^"]|"")*)"'
 _ERROR = r"\#(?:N/A|GETTING_DATA|[A-Z/0]+[!?])"
-_SHEET = rf"(?:'(?:[^']|'')++'|(?:\[\d+\])?(?:(?!{ADDRESS}:)[\w.]++:)?[\w.]*+|\#REF)!"
+_SHEET = rf"(?:'(?>(?:[^']|'')+)'|(?:\[\d+\])?(?:(?!{ADDRESS}:)[\w.]++:)?[\w.]*+|\#REF)!"
 # Inside a table's brackets an apostrophe escapes the next character.
-_COLUMNS = r"\[(?:'.|[^][']|\[(?:'.|[^]['])*+\])*+\]"
+_COLUMNS = r"\[(?>(?:'.|[^][']|\[(?>(?:'.|[^]['])*)\])*)\]"
 _CALL = rf"(?:{_SHEET})?{_WORD}\("
 _REFERENCE = (
     rf"{_SHEET}{_ERROR}|\#REF!{ADDRESS}"

@@ -21,7 +21,8 @@ Position = tuple[int, int]
 
 # The groups are the column, the row, all attributes and the content.
 CELL = re.compile(
-    r"""<c(?=[^>]*?\sr=["']([A-Z]+)(\d+))(\s[^>]*)(?<!/)>((?:[^<]++|<(?!/c>))*+)</c>|<c[\s>](?![^>]*\br=)"""
+    r"""<c(?=[^>]*?\sr=["']([A-Z]+)(\d+))(\s[^>]*)(?<!/)>((?>(?:[^<]+|<(?!/c>))*))</c>"""
+    r"|<c[\s>](?![^>]*\br=)"
 )
 FORMULA = re.compile(r"<f(\s[^>]*?)?(?:/>|>([^<]*)</f>)")
 _VALUE = re.compile(r"<v(?:\s[^>]*?)?(?:/>|>([^<]*)</v>)")
