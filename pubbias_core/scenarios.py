@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pubbias_core.checks import check_level, choose
+from pubbias_core.copas.average import copas_bayes
 from pubbias_core.copas.model import TABLE_CHANCES, CopasModel
+from pubbias_core.copas.registry import copas_registry
 from pubbias_core.direction import Side, favoured_side, side_of
 from pubbias_core.economics import ResponderCost, break_even_effect, cost_per_responder
 from pubbias_core.economics.responders import benefit_sign
@@ -40,6 +43,7 @@ EFFECT_COLUMNS = (
 )
 NO_EVIDENCE = "No evidence of effect"
 COST_COLUMNS = ("treated_risk", "difference", "cost_per_responder", "change", "verdict")
+Chances = float | tuple[float | str | None, float | None]
 _Method = tuple[str, str, Callable[[], Any]]
 
 
@@ -91,7 +95,7 @@ class Scenario:
 
     method: str
     """One of "pooled", "copas" (the average), "copas_auto", "copas_path", "trim_and_fill", "pet_peese",
-    "limit", "step", "stress_trials" and "stress_bound"."""
+    "limit", "step", "stress_trials", "stress_bound", "registry" and "prior"."""
     label: str
     estimate: float | None = None
     lower: float | None = None
@@ -114,6 +118,8 @@ class Scenario:
     verdict: str | None = None
     notes: tuple[str, ...] = ()
     """Cautions, and the reason for any value that is missing."""
+    fit: Any = field(default=None, repr=False, compare=False)
+    """The method's own result."""
 
 
 @dataclass(frozen=True)
@@ -134,13 +140,13 @@ class ScenarioTable:
     @property
     def columns(self) -> tuple[str, ...]:
         """The fields of `Scenario` that hold this table's figures."""
-        return EFFECT_COLUMNS + COST_COLUMNS * (self.decision is not None)
+        return EFFECT_COLUMNS + COST_COLUMNS if self.decision else EFFECT_COLUMNS
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row per scenario."""
         import pandas as pd
 
-        records = [{**asdict(row), "notes": " ".join(row.notes)} for row in self.rows]
+        records = [{**vars(row), "notes": " ".join(row.notes)} for row in self.rows]
         frame = pd.DataFrame(records, columns=["method", "label", *self.columns, "direction", "notes"])
         return frame.astype({name: float for name in self.columns if name != "verdict"})
 
@@ -149,11 +155,15 @@ def bias_scenarios(
     studies: Studies,
     decision: Decision | None = None,
     *,
-    p_small: Sequence[float] = PATH_CHANCES,
+    p_small: Sequence[Chances] = PATH_CHANCES,
     direction: str | Side | None = None,
     level: float = 0.95,
     better: str | None = None,
     unpublished: float | None = None,
+    effect: float | None = None,
+    std_error: float | None = None,
+    registry: tuple[ArrayLike, ArrayLike] | None = None,
+    prior: tuple[tuple[float, float], tuple[float, float]] | None = None,
 ) -> ScenarioTable:
     """Return every method side by side. A method without an answer says why, and the others stand.
 
@@ -162,13 +172,16 @@ def bias_scenarios(
     decision
         With it, each row is carried through to the cost per responder.
     p_small
-        The points of the Copas path to show, besides the average and the automatic choice.
+        The points of the Copas path to show, besides the average and the automatic choice. A pair is the
+        two chances of `fit_copas`.
     direction
         As in `fit_copas`, but left out it is the side that favours the new therapy, where that is known.
     better
         "higher" or "lower": the effects that favour the new therapy, where there is no `decision` to say.
-    unpublished
-        With it, the table has both stress tests with that many trials. They go against the new therapy.
+    unpublished, effect, std_error
+        With a number of trials, the table has both forms of `stress_test`, on the new therapy's side.
+    registry, prior
+        The two lists of sizes of `copas_registry`, and the two ranges of `copas_bayes`. Each adds its row.
 
     Examples
     --------
@@ -179,9 +192,21 @@ def bias_scenarios(
     """
     check_level(level)
     better = decision.better if decision else better
-    first, *adjustments = _methods(studies, tuple(p_small), favoured_side(studies, direction, better))
-    stress = () if unpublished is None else _stress_tests(studies, unpublished, better)
-    methods: list[_Method] = [first, *stress, *adjustments]
+    side = favoured_side(studies, direction, better)
+    methods: list[_Method] = [("pooled", "Unadjusted (REML)", partial(pool, studies))]
+    if unpublished is not None:
+        test = partial(stress_test, studies, unpublished, direction=favoured_side(studies, None, better))
+        label = "Stress, added trials" if effect else "Stress, no effect"
+        methods.append(("stress_trials", label, partial(test, effect=effect, std_error=std_error)))
+        methods.append(("stress_bound", "Stress, bound", partial(test, assume="bound")))
+    methods += _adjustments(studies, tuple(p_small), side)
+    if registry is not None:
+        methods.append(
+            ("registry", "Copas, registry", partial(copas_registry, studies, *registry, direction=side))
+        )
+    if prior is not None:
+        average = partial(copas_bayes, studies, p_small=prior[0], p_large=prior[1], direction=side)
+        methods.append(("prior", "Copas, prior", average))
     rows = [_scenario(*method, level) for method in methods]
     if decision is not None:
         unadjusted = _costed(rows[0], decision, None).cost_per_responder
@@ -189,28 +214,25 @@ def bias_scenarios(
     return ScenarioTable(tuple(rows), decision)
 
 
-def _stress_tests(studies: Studies, unpublished: float, better: str | None) -> Iterator[_Method]:
-    test = partial(stress_test, studies, unpublished, direction=favoured_side(studies, None, better))
-    yield "stress_trials", "Stress, no effect", test
-    yield "stress_bound", "Stress, bound", partial(test, assume="bound")
-
-
-def _methods(studies: Studies, chances: tuple[float, ...], side: Side) -> Iterator[_Method]:
+def _adjustments(studies: Studies, chances: tuple[Chances, ...], side: Side) -> Iterator[_Method]:
     model = cache(partial(CopasModel, studies, direction=side))
-    path = cache(lambda: model().scenarios(chances))
+    on_path = [chance for chance in chances if not isinstance(chance, tuple)]
+    path = cache(lambda: model().scenarios(on_path))
 
-    def on_path(position: int) -> object:
+    def scenario(chance: Chances) -> object:
+        if isinstance(chance, tuple):
+            return model().fit(*chance)
         try:
-            return path()[position]
+            return path()[on_path.index(chance)]
         except PubbiasError:
             # One chance can spoil the batch, so each is then tried alone.
-            return model().scenarios(chances[position])[0]
+            return model().fit(chance)
 
-    yield "pooled", "Unadjusted (REML)", partial(pool, studies)
     yield "copas", "Copas, average", lambda: model().average
     yield "copas_auto", "Copas, automatic", lambda: model().automatic
-    for position, chance in enumerate(chances):
-        yield "copas_path", f"Copas, p_small {chance:g}", partial(on_path, position)
+    for chance in chances:
+        label = f"Copas, chances {chance}" if isinstance(chance, tuple) else f"Copas, p_small {chance:g}"
+        yield "copas_path", label, partial(scenario, chance)
     yield "trim_and_fill", "Trim and fill", partial(trim_and_fill, studies, side=side)
     yield "pet_peese", "PET-PEESE", partial(pet_peese, studies, direction=side)
     yield "limit", "Limit meta-analysis", partial(limit_meta_analysis, studies, direction=side)
@@ -244,7 +266,7 @@ def _scenario(method: str, label: str, run: Callable[[], Any], level: float) -> 
             reasons.append(str(error))
     values["notes"] = tuple(dict.fromkeys((*values.get("notes", ()), *reasons)))
     label = f"{label} ({fit.chosen})" if method == "pet_peese" else label
-    return Scenario(method, label, reverses=getattr(fit, "reverses", False), **values)
+    return Scenario(method, label, fit=fit, reverses=getattr(fit, "reverses", False), **values)
 
 
 def _costed(row: Scenario, decision: Decision, unadjusted: float | None) -> Scenario:

@@ -168,7 +168,7 @@ class RegistryFit:
 
 
 def copas_registry(
-    studies: Studies, sizes: ArrayLike, unpublished_sizes: ArrayLike, *, direction: str | None = None
+    studies: Studies, sizes: ArrayLike, unpublished_sizes: ArrayLike, *, direction: str | Side | None = None
 ) -> RegistryFit:
     """Estimate the effect and the selection together, using trials that were registered but not published.
 

@@ -62,15 +62,16 @@ def analyse_table(table: StudyTable, request: Request, track: Track = lambda ite
         better=request.better,
         unpublished=math.ceil(USUAL_SHARE * len(studies)) if count is None else count,
     )
-    rows = {row: _scenario(row, scenarios.columns) for row in scenarios}
+    rows = [(row.method, _scenario(row, scenarios.columns)) for row in scenarios]
     record = {
         **_description(table),
         "level": level,
         "direction": side.direction,
         "verdict": _verdict(table, request, decision, side),
         "economics": decision and asdict(decision),
-        **{row.method: figures for row, figures in rows.items() if row.method != "copas_path"},
-        "copas_path": [figures for row, figures in rows.items() if row.method == "copas_path"],
+        "methods": list(dict(rows)),
+        **dict(rows),
+        "copas_path": [figures for method, figures in rows if method == "copas_path"],
         "common": _attempt("Common effect", partial(pool, studies, method="common"), _WALD, level),
         "heterogeneity": _attempt("Heterogeneity", partial(pool, studies), ("tau2", "i2", "q", "q_p_value")),
         "tests": _tests(table),

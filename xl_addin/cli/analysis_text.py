@@ -8,8 +8,6 @@ from xl_addin.cli.analysis import Record
 from xl_addin.cli.printing import paragraph, paragraphs, table
 
 _ABSENT = "n/a"
-_BEFORE_THE_PATH = ("stress_trials", "stress_bound", "copas", "copas_auto")
-_OTHER_ADJUSTMENTS = ("trim_and_fill", "pet_peese", "limit", "step")
 _CAVEAT = "Adjusted results are scenarios, not a corrected truth: asymmetry can have other causes."
 
 
@@ -32,11 +30,8 @@ class _Report:
     def __init__(self, record: Record) -> None:
         self.record = record
         self.notes = {note: number for number, note in enumerate(record["notes"], 1)}
-        self.adjusted = [
-            *(record[key] for key in _BEFORE_THE_PATH),
-            *record["copas_path"],
-            *(record[key] for key in _OTHER_ADJUSTMENTS),
-        ]
+        groups = (record[method] for method in record["methods"][1:])
+        self.adjusted = [row for rows in groups for row in (rows if isinstance(rows, list) else [rows])]
         self.heading = f"{record['measure'] or 'Effect'} ({record['level'] * 100:g}% CI)"
         self.is_ratio = record["measure"] in RATIO_MEASURES
         # Enough decimals for two digits of the pooled standard error.

@@ -14,7 +14,7 @@ _HEADERS = {"std_error": "se", "p_value": "p"}
 # Figures that only some methods have, and whose absence is no failure.
 _OPTIONAL = ("unpublished", "p_small", "p_residual")
 
-_bias_scenarios = cached(bias_scenarios)
+scenarios_of = cached(bias_scenarios)
 
 
 @worksheet_function("BIAS_SCENARIOS", category="Economics")
@@ -38,7 +38,7 @@ def bias_scenario_table(
     """
     studies = read_studies(effects, std_errors)
     decision = Decision(scale, baseline_risk, incremental_cost, event)
-    table = _bias_scenarios(studies, decision, direction=direction, level=level)
+    table = scenarios_of(studies, decision, direction=direction, level=level)
     header: list[object] = ["method", *(_HEADERS.get(name, name) for name in table.columns), "notes"]
     # Models pick rows by their place, so a row that is added goes last.
     rows = sorted(table, key=lambda row: row.method == "copas")
