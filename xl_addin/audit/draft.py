@@ -9,10 +9,11 @@ from collections.abc import Iterator, Sequence
 from pubbias_core.counts import Counts
 from pubbias_core.studies import Studies
 from xl_addin.audit.analyses import AVERAGE, COPAS, INFLUENCE, Analysis
-from xl_addin.audit.draft_methods import ADJUSTMENTS, POOLING, TESTS, methods
+from xl_addin.audit.draft_methods import POOLING, methods
 from xl_addin.audit.draft_tipping import influence_sentences, path_paragraph, stress_paragraphs
 from xl_addin.audit.findings import Findings
 from xl_addin.audit.limits import MAX_OTHER_ROWS, MAX_OTHERS, within_limit
+from xl_addin.audit.methods import ADJUSTMENTS, TESTS
 from xl_addin.audit.names import describe, listed, method_name, places, side_taken
 from xl_addin.audit.references import cited_in
 from xl_addin.audit.scales import known_measures, measure_name, same_trials

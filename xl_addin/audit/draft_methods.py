@@ -5,28 +5,10 @@ from collections.abc import Iterator, Sequence
 from pubbias_core.direction import EITHER
 from xl_addin.audit.analyses import AVERAGE, COPAS, INFLUENCE, STRESS, Analysis
 from xl_addin.audit.findings import Findings
+from xl_addin.audit.methods import ADJUSTMENTS, TESTS
 from xl_addin.audit.names import listed
 from xl_addin.audit.wording import blank
 
-TESTS = {
-    "EGGER_P": "Egger's regression test (Egger et al. 1997)",
-    "HARBORD_P": "Harbord's score test (Harbord et al. 2006)",
-    "PETERS_P": "Peters' test (Peters et al. 2006)",
-    "BEGG_P": "the rank correlation test (Begg and Mazumdar 1994)",
-    "LFK_INDEX": "the LFK index (Furuya-Kanamori et al. 2018)",
-}
-ADJUSTMENTS = {
-    "TRIMFILL_ADJ": "trim and fill (Duval and Tweedie 2000)",
-    "PETPEESE_ADJ": "PET-PEESE (Stanley and Doucouliagos 2014)",
-    "LIMIT_ADJ": "limit meta-analysis (Rücker et al. 2011)",
-    "STEP_ADJ": "a selection model with one step at a one-sided p of 0.025 (Vevea and Hedges 1995)",
-    "COPAS_REGISTRY": (
-        "a Copas model informed by the sizes of registered, unpublished trials (after Huang et al. 2021)"
-    ),
-    "COPAS_MOMENT": (
-        "a moment approximation to the Copas model (Copas and Shi 2000) that assumes one true effect"
-    ),
-}
 POOLING = {
     "common": "a common-effect model",
     "REML": "a random-effects model (restricted maximum likelihood)",

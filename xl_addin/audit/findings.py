@@ -15,29 +15,21 @@ from pubbias_core.counts import Counts
 from pubbias_core.direction import SIGNS, favoured_side
 from pubbias_core.draws import DEVIATES
 from pubbias_core.errors import PubbiasError
-from pubbias_core.limit_meta import limit_meta_analysis
-from pubbias_core.scenarios import PATH_CHANCES, Decision
+from pubbias_core.scenarios import Decision
 from pubbias_core.studies import Studies
-from xl_addin.audit.analyses import (
-    AVERAGE,
-    COPAS,
-    OPTIONS,
-    Analysis,
-    Arguments,
-    Position,
-    Reading,
-    Tipping,
-)
+from xl_addin.audit.analyses import AVERAGE, COPAS, Analysis, Arguments, Position, Reading, Tipping
+from xl_addin.audit.methods import METHODS
 from xl_addin.audit.records import RecordedCall
 from xl_addin.cells.arguments import Spread, bind, is_auto
 from xl_addin.cells.columns import read_studies
 from xl_addin.cells.outputs import QUANTILES, Outputs
 from xl_addin.cells.spreading import spread_over, spread_over_rows
 from xl_addin.functions import FUNCTIONS
-from xl_addin.functions.adjustments import LIMIT_OUTPUTS
 from xl_addin.functions.copas import COPAS_OUTPUTS
 from xl_addin.functions.effect_sizes import read_counts
+from xl_addin.functions.scenarios import scenarios_of
 
+_SCENARIO_FUNCTIONS = {method.scenario: function for function, method in METHODS.items()}
 _BAYES_OUTPUTS: Any = FUNCTIONS[AVERAGE].outputs
 # One average can serve COPAS_ADJ and COPAS_BAYES. `p_benefit` is one of p_higher and p_lower.
 _AVERAGE_OUTPUTS = Outputs(
@@ -108,7 +100,7 @@ class Findings:
         if function is None:
             return
         has_studies = {"effects", "std_errors"} <= {argument.name for argument in function.arguments}
-        if not (has_studies or call.function in OPTIONS):
+        if not (has_studies or call.function in METHODS):
             return
         given: Arguments = bind(function, call.arguments)
         if has_studies:
@@ -135,8 +127,9 @@ class Findings:
         elif name == "BIAS_SCENARIOS":
             yield from self._scenarios(index, given, rows)
         elif name == "COPAS_DRAWS":
-            self._alone(index, COPAS, **{key: given[key] for key in ("p_small", "p_large", "direction")})
-        elif name in (*OPTIONS, "COPAS_M", "COPAS_GAMMA", "COPAS_TIPPING"):
+            usual = bind(FUNCTIONS[COPAS], self.calls[index].arguments[:2])
+            self._run(index, COPAS, usual | {key: given[key] for key in ("p_small", "p_large", "direction")})
+        elif name in (*METHODS, "COPAS_M", "COPAS_GAMMA", "COPAS_TIPPING"):
             yield from self._answers(index, name, given, rows)
 
     def _answers(self, index: int, name: str, given: Arguments, rows: Any) -> Iterator[_Source]:
@@ -181,35 +174,16 @@ class Findings:
 
     def _scenarios(self, index: int, given: Arguments, rows: Any) -> Iterator[_Source]:
         studies = self.studies_of[index]
-        decision = Decision(
-            *(given[name] for name in ("scale", "baseline_risk", "incremental_cost", "event"))
-        )
-        side = favoured_side(studies, given["direction"], decision.better)
-        methods: list[tuple[str, Arguments]] = [
-            ("META_POOL", {}),
-            *((COPAS, {"p_small": chance, "direction": side}) for chance in (AUTO, *PATH_CHANCES)),
-            ("TRIMFILL_ADJ", {"side": side}),
-            ("PETPEESE_ADJ", {"direction": side}),
-            ("LIMIT_ADJ", {}),
-            ("STEP_ADJ", {"direction": side}),
-            (COPAS, {"direction": side}),
-        ]
-        for row, (name, options) in enumerate(methods[: len(rows) - 1], 1):
-            with suppress(PubbiasError):
-                if name == "LIMIT_ADJ":
-                    # The function takes no side, but this table's decides whether the estimate reverses.
-                    result = limit_meta_analysis(studies, direction=side)
-                    analysis = self._analysis(index, name, given, result, LIMIT_OUTPUTS)
-                else:
-                    analysis = self._alone(index, name, **options)
-                yield from (_Source((row, column), analysis, output) for column, output in enumerate(rows[0]))
-
-    def _alone(self, index: int, name: str, **options: object) -> Analysis:
-        """Return the analysis that the function `name` makes of a call's studies."""
-        given = bind(FUNCTIONS[name], self.calls[index].arguments[:2]) | options
-        (analysis,), _ = self._run(index, name, given)
-        assert analysis is not None
-        return analysis
+        decision = Decision(given["scale"], given["baseline_risk"], given["incremental_cost"], given["event"])
+        table = scenarios_of(studies, decision, direction=given["direction"], level=given["level"])
+        labels = [cells[0] for cells in rows]
+        for scenario in (one for one in table if one.fit is not None and one.label in labels):
+            name, row = _SCENARIO_FUNCTIONS.get(scenario.method, COPAS), labels.index(scenario.label)
+            usual = bind(FUNCTIONS[name], self.calls[index].arguments[:2])
+            usual["p_small"] = AUTO if scenario.method == "copas_auto" else None
+            outputs: Any = FUNCTIONS[name].outputs
+            analysis = self._analysis(index, name, usual, scenario.fit, outputs)
+            yield from (_Source((row, column), analysis, output) for column, output in enumerate(rows[0]))
 
     def _run(self, index: int, name: str, given: Arguments) -> tuple[list[Analysis | None], str | None]:
         """Return a function's analyses, with None for any that failed, and the output asked for."""
@@ -233,7 +207,7 @@ class Findings:
         elif isinstance(result, CopasAverage):
             function, outputs = AVERAGE, _AVERAGE_OUTPUTS
         data = self.studies_of[index] if index in self.studies_of else self._counts(given["data"])
-        options = {option: read(given, result) for option, read in OPTIONS[function].items()}
+        options = {option: read(given, result) for option, read in METHODS[function].options.items()}
         # A scenario that is typed again from its printed chances is the same scenario.
         rounded = (f"{value:.10g}" if isinstance(value, float) else value for value in options.values())
         key = function, id(data), *rounded

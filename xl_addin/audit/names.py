@@ -4,35 +4,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from pubbias_core.direction import EITHER, SIGNS
-from xl_addin.audit.analyses import AVERAGE, COPAS, INFLUENCE, STRESS, Analysis
+from xl_addin.audit.analyses import AVERAGE, COPAS, STRESS, Analysis
+from xl_addin.audit.methods import METHODS
 from xl_addin.audit.records import RecordedCall
 
 _MAX_NAMED = 6
-_TITLES = {
-    COPAS: "Copas model",
-    "COPAS_MOMENT": "Copas moment approximation",
-    "COPAS_REGISTRY": "Copas model with a registry",
-    AVERAGE: "Copas average over scenarios",
-    "META_POOL": "Pooling",
-    "META_MH": "Mantel-Haenszel pooling",
-    "EGGER_P": "Egger's test",
-    "BEGG_P": "Begg's test",
-    "LFK_INDEX": "LFK index",
-    "HARBORD_P": "Harbord's test",
-    "PETERS_P": "Peters' test",
-    "TRIMFILL_ADJ": "Trim and fill",
-    "PETPEESE_ADJ": "PET-PEESE",
-    "LIMIT_ADJ": "Limit meta-analysis",
-    "STEP_ADJ": "Step selection model",
-    "STRESS_ADJ": "Stress test",
-    "STRESS_TIPPING": "Stress test to a tipping point",
-    INFLUENCE: "Leaving each study out",
-}
 
 
 def method_name(analysis: Analysis) -> str:
     """Return the method alone, such as "Egger's test"."""
-    return _TITLES[analysis.function]
+    return METHODS[analysis.function].title
 
 
 def describe(analysis: Analysis, effect: Callable[[float], str] = "{:.4g}".format) -> str:

@@ -15,6 +15,7 @@ from xl_addin.audit.limits import (
     chosen_others,
     within_limit,
 )
+from xl_addin.audit.methods import METHODS
 from xl_addin.audit.names import describe, listed, places
 from xl_addin.audit.nudges import rho_sides
 from xl_addin.cells.outputs import NOTES
@@ -22,7 +23,7 @@ from xl_addin.cells.values import CellError
 from xl_addin.functions import FUNCTIONS
 
 _CODE = "replay.R", "replay_copas.R", "replay_average.R", "replay_methods.R"
-_NO_COUNTERPART = ("COPAS_REGISTRY",)
+_NO_COUNTERPART = [function for function, method in METHODS.items() if not method.replayed]
 _WIDTH = 110
 # R refuses a longer literal that holds escapes of Unicode characters.
 _MAX_TEXT = 900

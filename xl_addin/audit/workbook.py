@@ -1,19 +1,10 @@
 """Assembling the audit sheets, and the summary that leads them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from xl_addin.audit import (
-    average,
-    copas,
-    influence,
-    inputs,
-    least_squares,
-    nudges,
-    registry,
-    stress,
-)
+from xl_addin.audit import average, copas, influence, inputs, least_squares, nudges, registry, stress
 from xl_addin.audit import calls as call_sheets
 from xl_addin.audit.analyses import AVERAGE, COPAS, INFLUENCE, STRESS, Analysis
 from xl_addin.audit.blocks import (
@@ -24,7 +15,6 @@ from xl_addin.audit.blocks import (
     REMARK,
     TOLERANCE,
     Block,
-    StudyCells,
     colour_checks,
     make_room,
     show_extremes,
@@ -40,6 +30,7 @@ from xl_addin.audit.limits import (
     chosen_fits,
     chosen_others,
 )
+from xl_addin.audit.methods import METHODS
 from xl_addin.audit.names import describe, listed, places
 from xl_addin.audit.solver import add_solver
 from xl_addin.cells.values import CellError
@@ -47,18 +38,6 @@ from xl_addin.functions import FUNCTIONS
 from xl_addin.xlsx.writing import Book, Content, Formula, Sheet, style
 
 _WIDTHS = 27, *[13.5] * 40
-_REBUILDERS: dict[str, Callable[[Block, Analysis, StudyCells], None]] = {
-    "META_POOL": least_squares.rebuild_pooling,
-    "EGGER_P": least_squares.rebuild_egger,
-    "PETPEESE_ADJ": least_squares.rebuild_pet_peese,
-    "COPAS_MOMENT": least_squares.rebuild_moment,
-    "STRESS_ADJ": stress.rebuild_stress,
-    "STRESS_TIPPING": stress.rebuild_stress_tipping,
-    INFLUENCE: influence.rebuild_influence,
-    AVERAGE: average.check_average,
-    COPAS: copas.rebuild_copas,
-    "COPAS_REGISTRY": registry.rebuild_registry,
-}
 _CONTENTS = {
     "Audit calls": "Every call, with its original formula, inputs, result, notes and version.",
     "Audit values": "Each recorded value beside the one rebuilt here.",
@@ -120,13 +99,9 @@ def add_sheets(book: Book, findings: Findings, source_name: str) -> None:
     data = inputs.Inputs(book.sheet("Audit inputs", widths=[18, 24, *_WIDTHS[1:]]), findings.study_sets)
 
     chosen = {
-        _POOLING: chosen_others(_sums(findings)),
-        _STRESS: chosen_others(findings.of(*STRESS)),
-        _INFLUENCE: chosen_others(findings.of(INFLUENCE)),
-        _AVERAGE: chosen_others(findings.of(AVERAGE)),
-        _COPAS: chosen_fits(findings),
-        _REGISTRY: chosen_fits(findings, "COPAS_REGISTRY"),
+        topic: chosen_others(_on(topic, findings)) for topic in (_POOLING, _STRESS, _INFLUENCE, _AVERAGE)
     }
+    chosen |= {_COPAS: chosen_fits(findings), _REGISTRY: chosen_fits(findings, "COPAS_REGISTRY")}
     _list_studies(findings, data, [analysis for analyses in chosen.values() for analysis in analyses])
     blocks: dict[Analysis, Block] = {}
     for topic, analyses in chosen.items():
@@ -140,12 +115,11 @@ def add_sheets(book: Book, findings: Findings, source_name: str) -> None:
         sheet.tab = style.TEAL
 
 
-def _sums(findings: Findings) -> list[Analysis]:
+def _on(topic: _Topic, findings: Findings) -> list[Analysis]:
     """Without selection, the moment approximation has no regression to rebuild."""
+    functions = (name for name, method in METHODS.items() if method.rebuild and method.sheet == topic.sheet)
     return [
-        analysis
-        for analysis in findings.of("META_POOL", "EGGER_P", "PETPEESE_ADJ", "COPAS_MOMENT")
-        if getattr(analysis.result, "unpublished", 1) > 0
+        one for one in findings.of(*functions) if one.function != "COPAS_MOMENT" or one.result.unpublished
     ]
 
 
@@ -172,7 +146,9 @@ def _add_blocks(
         block.title(f"{block.name}: {describe(analysis)}, on {studies.name}")
         automatic = "This is the automatic choice. " * (analysis in findings.automatic)
         block.remark(f"Used at {places(findings.calls, analysis.calls)}. {automatic}{_notes(analysis)}")
-        _REBUILDERS[analysis.function](block, analysis, studies)
+        rebuild = METHODS[analysis.function].rebuild
+        assert rebuild is not None
+        rebuild(block, analysis, studies)
         block.finish()
         row = block.row
     sheet.page_breaks = [block.top for block in blocks.values()][1:]
@@ -289,7 +265,7 @@ def _omissions(audit: _Audit) -> Iterator[str]:
             MAX_OTHERS,
             MAX_OTHER_ROWS,
         ),
-        (_sums(findings), "poolings and regressions", MAX_OTHERS, MAX_OTHER_ROWS),
+        (_on(_POOLING, findings), "poolings and regressions", MAX_OTHERS, MAX_OTHER_ROWS),
     ):
         if missing := [analysis for analysis in analyses if analysis not in audit.blocks]:
             where = places(findings.calls, (call for analysis in missing for call in analysis.calls))

@@ -1,0 +1,161 @@
+"""The one table of methods: how the audit names, rebuilds, replays and cites each."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pubbias_core.checks import choose
+from pubbias_core.counts import COUNT_MEASURES
+from pubbias_core.direction import SIGNS
+from pubbias_core.heterogeneity import METHODS as POOLINGS
+from pubbias_core.mantel_haenszel import CONVENTIONS
+from pubbias_core.stress import ASSUMPTIONS
+from pubbias_core.trim_fill import ESTIMATORS
+from xl_addin.audit import average, copas, influence, least_squares, registry, stress
+from xl_addin.audit.analyses import AVERAGE, COPAS, INFLUENCE, Analysis, Arguments
+from xl_addin.audit.blocks import Block, StudyCells
+from xl_addin.cells.columns import read_numbers
+
+Option = Callable[[Arguments, Any], object]
+
+
+@dataclass(frozen=True)
+class Method:
+    title: str
+    options: Mapping[str, Option] = field(default_factory=dict)
+    """What tells two analyses of the same data apart, from the arguments and the result."""
+    rebuild: Callable[[Block, Analysis, StudyCells], None] | None = None
+    """Adds its formulas to `sheet`."""
+    sheet: str = "Audit pooling"
+    scenario: str = ""
+    """Its `method` in the table of `bias_scenarios`."""
+    test: str = ""
+    """What the draft calls it, as a test of asymmetry or an `adjustment`, with a source in `references`."""
+    adjustment: str = ""
+    replayed: bool = True
+    """Whether replay_methods.R has a function for it."""
+
+
+def _word(name: str, words: Iterable[str]) -> Option:
+    return lambda given, _: given[name] and choose(name, given[name], words)
+
+
+def _range_end(name: str) -> Option:
+    return lambda _, average: float(getattr(average.integral.integrand.ranges, name))
+
+
+def _bound_side(given: Arguments, result: Any) -> str | None:
+    return result.direction if choose("assume", given["assume"], ASSUMPTIONS) == "bound" else None
+
+
+def _rows(given: Arguments, _: object) -> tuple[int, ...]:
+    rows = read_numbers({name: given[name] for name in ("effects", "std_errors")})[0]
+    return tuple(row + 1 for row in rows)
+
+
+_MEASURE = {"measure": _word("measure", COUNT_MEASURES)}
+_GAMMAS: dict[str, Option] = {"gamma0": lambda _, fit: fit.gamma0, "gamma1": lambda _, fit: fit.gamma1}
+# The side is read from the result, so that no default is decided a second time here.
+_TAKEN: dict[str, Option] = {"direction": lambda _, result: result.direction}
+_ASKED: dict[str, Option] = {"direction": lambda _, fit: fit.asked.direction}
+_ASSUMED: dict[str, Option] = {
+    "assume": _word("assume", ASSUMPTIONS),
+    "effect": lambda given, _: given["effect"] or 0.0,
+    "std_error": lambda given, _: given["std_error"],
+    "direction": _bound_side,
+}
+_RANGE_ENDS = "p_small_min", "p_small_max", "p_large_min", "p_large_max"
+METHODS = {
+    "META_POOL": Method(
+        "Pooling",
+        {"method": lambda _, result: result.method},
+        least_squares.rebuild_pooling,
+        scenario="pooled",
+    ),
+    "META_MH": Method(
+        "Mantel-Haenszel pooling", {**_MEASURE, "convention": _word("convention", CONVENTIONS)}
+    ),
+    INFLUENCE: Method(
+        "Leaving each study out", {"rows": _rows}, influence.rebuild_influence, "Audit influence"
+    ),
+    "EGGER_P": Method(
+        "Egger's test", {}, least_squares.rebuild_egger, test="Egger's regression test (Egger et al. 1997)"
+    ),
+    "HARBORD_P": Method("Harbord's test", _MEASURE, test="Harbord's score test (Harbord et al. 2006)"),
+    "PETERS_P": Method("Peters' test", _MEASURE, test="Peters' test (Peters et al. 2006)"),
+    "BEGG_P": Method("Begg's test", test="the rank correlation test (Begg and Mazumdar 1994)"),
+    "LFK_INDEX": Method("LFK index", test="the LFK index (Furuya-Kanamori et al. 2018)"),
+    "STRESS_ADJ": Method(
+        "Stress test",
+        {**_ASSUMED, "unpublished": lambda _, result: float(result.unpublished)},
+        stress.rebuild_stress,
+        "Audit stress",
+    ),
+    "STRESS_TIPPING": Method(
+        "Stress test to a tipping point",
+        {**_ASSUMED, "target": lambda given, _: given["target"], "better": _word("better", SIGNS)},
+        stress.rebuild_stress_tipping,
+        "Audit stress",
+    ),
+    AVERAGE: Method(
+        "Copas average over scenarios",
+        {**{name: _range_end(name) for name in _RANGE_ENDS}, **_ASKED},
+        average.check_average,
+        "Audit average",
+    ),
+    COPAS: Method(
+        "Copas model",
+        # Without selection ρ is not estimated, so its sign cannot matter.
+        {**_GAMMAS, "direction": lambda _, fit: fit.asked.direction if fit.unpublished else None},
+        copas.rebuild_copas,
+        "Audit Copas",
+    ),
+    "TRIMFILL_ADJ": Method(
+        "Trim and fill",
+        {
+            "method": _word("method", POOLINGS),
+            "estimator": _word("estimator", ESTIMATORS),
+            "pooling": lambda given, _: choose("pooling", given["pooling"] or given["method"], POOLINGS),
+            **_TAKEN,
+        },
+        scenario="trim_and_fill",
+        adjustment="trim and fill (Duval and Tweedie 2000)",
+    ),
+    "PETPEESE_ADJ": Method(
+        "PET-PEESE",
+        _TAKEN,
+        least_squares.rebuild_pet_peese,
+        scenario="pet_peese",
+        adjustment="PET-PEESE (Stanley and Doucouliagos 2014)",
+    ),
+    "LIMIT_ADJ": Method(
+        "Limit meta-analysis",
+        {"reverses": lambda _, result: result.reverses},
+        scenario="limit",
+        adjustment="limit meta-analysis (Rücker et al. 2011)",
+    ),
+    "STEP_ADJ": Method(
+        "Step selection model",
+        _TAKEN,
+        scenario="step",
+        adjustment="a selection model with one step at a one-sided p of 0.025 (Vevea and Hedges 1995)",
+    ),
+    "COPAS_REGISTRY": Method(
+        "Copas model with a registry",
+        {"sizes": lambda _, fit: (fit.sizes.tobytes(), fit.unpublished_sizes.tobytes()), **_ASKED},
+        registry.rebuild_registry,
+        "Audit registry",
+        adjustment="a Copas model informed by the sizes of registered, unpublished trials "
+        "(after Huang et al. 2021)",
+        replayed=False,
+    ),
+    "COPAS_MOMENT": Method(
+        "Copas moment approximation",
+        _GAMMAS,
+        least_squares.rebuild_moment,
+        adjustment="a moment approximation to the Copas model (Copas and Shi 2000) that assumes one true "
+        "effect",
+    ),
+}
+TESTS = {function: method.test for function, method in METHODS.items() if method.test}
+ADJUSTMENTS = {function: method.adjustment for function, method in METHODS.items() if method.adjustment}
