@@ -36,18 +36,19 @@ def plot(
     FILE is a table of studies or a filled scenarios template. The cost and acceptability figures need
     --event, --incremental-cost and, for a risk, --baseline-risk.
     """
+    from xl_addin.workbooks.builders.scenarios.from_table import checked_studies
     from xl_addin.workbooks.figures.scenarios import ScenarioFigures
     from xl_addin.workbooks.figures.style import image_bytes, image_format
 
     base = output or Path(f"{file.stem}.png")
     image_format(base)
-    template, inputs, _ = gather_inputs(file, read_options, options)
+    template, inputs, studies = gather_inputs(file, read_options, options)
     if template.name != "scenarios":
         raise InputError(
             f"{file}: this is a {template.name} template; plot takes studies or a scenarios template."
         )
     try:
-        figures = ScenarioFigures(inputs)
+        figures = ScenarioFigures(studies, inputs) if studies else ScenarioFigures(*checked_studies(inputs))
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
     images = {}

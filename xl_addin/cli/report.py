@@ -37,13 +37,13 @@ def report(file: Path, read_options: ReadOptions, live: bool, output: Path | Non
     from xl_addin.workbooks.builders.reports import build_report
 
     path = check_workbook_name(output or unused_name(Path(f"{file.stem}-report.xlsx")))
-    template, inputs, edited = gather_inputs(file, read_options, options)
-    if not edited:
+    template, inputs, studies = gather_inputs(file, read_options, options)
+    if studies:
         _require_decision(inputs)
     built = build_report(template, inputs, live=live, source=str(file))
     save({path: built.content}, inputs=[file])
     remarks = [
-        inputs.get("source_notes") if not edited else None,
+        inputs.get("source_notes") if studies else None,
         *map(built.values.get, ("study_notes", "conclusion", "cautions")),
     ]
     echo([line for remark in remarks if remark for line in (*paragraphs(str(remark)), "")])

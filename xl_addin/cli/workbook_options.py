@@ -23,6 +23,7 @@ from xl_addin.cli.study_options import study_options
 from xl_addin.workbooks.tables.options import ReadOptions
 
 if TYPE_CHECKING:
+    from pubbias_core.studies import Studies
     from xl_addin.workbooks.builders.template import Inputs, Template
 
 MAX_SCENARIOS = 5
@@ -63,8 +64,8 @@ def workbook_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def gather_inputs(
     file: Path, read_options: ReadOptions, options: Mapping[str, Any]
-) -> tuple[Template, Inputs, bool]:
-    """Return the template, its inputs, and whether the file was one. Options take precedence."""
+) -> tuple[Template, Inputs, Studies | None]:
+    """Return the template, its inputs, and the studies if the file was a table. Options take precedence."""
     from xl_addin.workbooks.builders.edited import read_edited
     from xl_addin.workbooks.builders.scenarios import SCENARIOS
     from xl_addin.workbooks.builders.scenarios.from_table import table_inputs
@@ -74,7 +75,8 @@ def gather_inputs(
     # With --sheet, the user points at a table of their own inside the workbook.
     edited = None if read_options.sheet else read_edited(file)
     if edited is None:
-        return SCENARIOS, {**table_inputs(read_study_table(file, read_options)), **given}, False
+        table = read_study_table(file, read_options)
+        return SCENARIOS, {**table_inputs(table), **given}, table.studies
     template, inputs, upgraded = edited
     if replace(read_options, measure=None) != ReadOptions():
         raise InputError(
@@ -86,7 +88,7 @@ def gather_inputs(
         raise InputError(f"{file}: a {template.name} template has no use for {', '.join(unused)}.")
     for name in upgraded.keys() - given.keys():
         echo(paragraph(upgraded[name]))
-    return template, {**inputs, **given}, True
+    return template, {**inputs, **given}, None
 
 
 def _flag(name: str) -> str:

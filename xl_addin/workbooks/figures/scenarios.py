@@ -1,11 +1,6 @@
-"""The figures of the scenarios workbook, and the Copas contour plot, for papers.
+"""The figures of the scenarios workbook, and the Copas contour plot, for papers."""
 
-They are drawn from the workbook's own cells, so they always agree with its charts.
-"""
-
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any, Self
 
@@ -15,16 +10,16 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import AutoLocator, FuncFormatter, LogLocator, NullFormatter, PercentFormatter
 from scipy.special import ndtri
 
-from pubbias_core.checks import Floats
-from pubbias_core.copas.model import RESIDUAL_ALPHA, CopasModel
+from pubbias_core.copas.model import RESIDUAL_ALPHA
+from pubbias_core.effect_sizes import EFFECT_NAMES
 from pubbias_core.errors import InputError, NoAnswerError
+from pubbias_core.sentences import PHRASES
 from pubbias_core.studies import Studies
 from xl_addin.workbooks.builders.scenarios import DEFAULTS, SCENARIOS, rows
-from xl_addin.workbooks.builders.scenarios.inputs import EFFECTS
 from xl_addin.workbooks.builders.scenarios.plots import CONTOUR_LEVELS, LEAST_CHANCE
 from xl_addin.workbooks.builders.template import Inputs
+from xl_addin.workbooks.figures.results import ScenarioResults
 from xl_addin.workbooks.figures.style import BLUE, GREY, INK, ORANGE, PALE, PURPLE, styled
-from xl_addin.xlsx.writing import calculate
 
 _THOUSANDS = FuncFormatter(lambda value, _: f"{value:,.10g}")
 _CHANCE_AXIS = "Chance that the least precise study is published"
@@ -36,23 +31,9 @@ _RATIO_TICKS = {2.5: (1,), 1: (1, 2, 5), 0.5: (1, 1.5, 2, 3, 5, 7)}
 class ScenarioFigures:
     """Six figures of one meta-analysis. Each method returns a Matplotlib `Figure`."""
 
-    def __init__(self, inputs: Inputs) -> None:
-        """Take the inputs of the scenarios workbook, by name."""
-        self._book = SCENARIOS.fill(inputs, live=True)
-        # The draws take most of the time, and only the acceptability curves need them.
-        sheets = [
-            replace(sheet, cells={}) if sheet.name in ("Draws", "Limits", "Probabilistic") else sheet
-            for sheet in self._book.sheets
-        ]
-        self._values = calculate(replace(self._book, sheets=sheets))
-        for check in (
-            "study_problem",
-            "fit_problem",
-            "stress_problem",
-            "decision_problem" * ("event" in inputs),
-        ):
-            if problem := self._values.get(check):
-                raise InputError(problem)
+    def __init__(self, studies: Studies, inputs: Inputs) -> None:
+        self._results = ScenarioResults(studies, inputs)
+        self._effect_name = EFFECT_NAMES[self._results.measure]
 
     @classmethod
     def of(cls, studies: Studies, measure: str, **inputs: Any) -> Self:
@@ -63,28 +44,23 @@ class ScenarioFigures:
         """
         if unknown := inputs.keys() - SCENARIOS.example.keys():
             raise InputError(f"The workbook has no input named {', '.join(sorted(unknown))}.")
-        data = np.column_stack([studies.effects, studies.std_errors]).tolist()
-        return cls({**DEFAULTS, "measure": measure, "data_layout": EFFECTS, "study_data": data, **inputs})
+        return cls(studies, {**DEFAULTS, "measure": measure, **inputs})
 
     @styled
     def funnel(self) -> Figure:
         """The studies against contours of statistical significance."""
-        studies, (figure, axes) = self._studies, _new("Contour-enhanced funnel plot")
+        studies, (figure, axes) = self._results.studies, _new("Contour-enhanced funnel plot")
         depth = 1.05 * studies.std_errors.max()
         widths = [-ndtri(level / 2) * depth for level in CONTOUR_LEVELS]
         shades = ("#FFFFFF", "#C8C8C8", "#E6E6E6")
-        labels = [
-            "_",
-            *(f"{low} < p < {high}" for high, low in pairwise(CONTOUR_LEVELS)),
-        ]
+        labels = ["_", *(f"{low} < p < {high}" for high, low in pairwise(CONTOUR_LEVELS))]
         for width, shade, label in reversed(list(zip(widths, shades, labels, strict=True))):
             axes.fill(
                 self._natural(np.array([-width, 0, width])), [depth, 0, depth], color=shade, label=label, lw=0
             )
-        estimates = {name: estimate for name, estimate, *_ in self._scenarios}
-        for name, colour in ((rows.UNADJUSTED.name, INK), (rows.AVERAGE.name, ORANGE)):
-            if not np.isnan(estimates[name]):
-                axes.axvline(estimates[name], color=colour, linewidth=1.2, label=name)
+        for row, colour in ((rows.UNADJUSTED, INK), (rows.AVERAGE, ORANGE)):
+            if (estimate := self._results.scenarios[row].estimate) is not None:
+                axes.axvline(self._natural(estimate), color=colour, linewidth=1.2, label=self._name(row))
         axes.plot(
             self._natural(studies.effects), studies.std_errors, "o", color=BLUE, mec="white", label="Studies"
         )
@@ -97,9 +73,12 @@ class ScenarioFigures:
     def forest(self) -> Figure:
         """Each scenario's effect with its interval."""
         figure, axes = _new("Scenarios, with 95% intervals")
-        names, *columns = zip(*self._scenarios, strict=True)
-        estimates, lower, upper = np.array(columns)
-        places, digits = np.arange(len(names)), max(1, int(self._values["digits"]) - 1)
+        scenarios = self._results.scenarios
+        names, error = list(map(self._name, scenarios)), scenarios[rows.UNADJUSTED].fit.std_error
+        limits = np.array([(one.estimate, one.lower, one.upper) for one in scenarios.values()], float)
+        estimates, lower, upper = self._natural(limits.T)
+        places = np.arange(len(names))
+        digits = 2 if self._results.is_ratio else 4 if error < 0.01 else 2 if error < 5 else 1
         axes.axvline(self._natural(0.0), color=PALE, linewidth=1)
         self._mark_break_even(axes.axvline)
         axes.hlines(places, lower, upper, color=BLUE)
@@ -115,18 +94,15 @@ class ScenarioFigures:
             owner.spines[side].set_visible(False)
             owner.tick_params(axis="y", length=0)
         self._effect_axis(axes, "x")
-        if self._values["is_priced"] and axes.get_legend_handles_labels()[0]:
+        if axes.get_legend_handles_labels()[0]:
             figure.legend(loc="outside lower center")
         return figure
 
     @styled
     def path(self) -> Figure:
         """The estimate and the residual p as selection grows."""
-        self._require_path()
-        shown = self._column("path_steps") >= LEAST_CHANCE
-        chances, estimates, lower, upper, residual = (
-            self._column(f"path_{name}")[shown]
-            for name in ("steps", "estimates", "lower", "upper", "residuals")
+        chances, estimates, lower, upper, residual = self._results.path(
+            "p_small", "estimate", "lower", "upper", "p_residual"
         )
         figure = Figure(figsize=(7, 5.6))
         top, bottom = figure.subplots(2, sharex=True, height_ratios=(3, 2))
@@ -157,30 +133,36 @@ class ScenarioFigures:
     def cost(self) -> Figure:
         """The cost per responder against the unpublished studies, with the threshold."""
         self._require_costs()
-        plotted, unpublished, ratios = self._table("cost_line").T
-        *_, added, stressed = self._table("stress_line").T
-        name = f"Cost per {self._values['gain_name']}"
-        if self._values["incremental_cost"] < 0:
+        results = self._results
+        name = f"Cost per {results.gain_name}"
+        if results.cost < 0:
             raise NoAnswerError(
                 f"The new therapy saves money, so its {name.lower()} would fall as the gain shrinks. "
                 "The path figure shows the break-even effect."
             )
-        if added[0] < 0:
+        added, stressed = results.stress_line()
+        if np.isnan(stressed[0]):
             raise NoAnswerError(
                 f"There is no {name.lower()}: the new therapy gains nothing, even without selection."
             )
         figure, axes = _new(f"{name} with unpublished studies")
-        trials = f"Trials {self._values['assumed_size']} with {self._values['assumed_result']}"
-        axes.plot(added, stressed, color=PURPLE, label=trials)
-        if plotted.any():
-            axes.plot(unpublished, ratios, color=BLUE, label="Along the Copas path")
-        if self._values["has_price"]:
-            axes.axhline(self._values["price"], color=ORANGE, linewidth=1.2, label="Threshold × QALYs")
-            ((tipping, price),) = self._table("cost_tipping_point")
-            if tipping >= 0:
-                axes.plot(
-                    tipping, price, "D", color=ORANGE, label=f"Copas tipping point: {tipping:.1f} studies"
-                )
+
+        def draw(counts: Any, ratios: Any, **look: Any) -> None:
+            # The ratio has no bound as the gain vanishes, so the line ends where it leaves a useful range.
+            shown = np.logical_and.accumulate(ratios <= 3 * max(stressed[0], results.price or 0))
+            axes.plot(counts[shown], ratios[shown], **look)
+
+        draw(added, stressed, color=PURPLE, label=self._added_trials())
+        tipping = None
+        with suppress(NoAnswerError):
+            unpublished, ratios, tipping = results.copas_line()
+            draw(unpublished, ratios, color=BLUE, label="Along the Copas path")
+        if results.price:
+            axes.axhline(results.price, color=ORANGE, linewidth=1.2, label="Threshold × QALYs")
+        if tipping is not None:
+            axes.plot(
+                tipping, results.price, "D", color=ORANGE, label=f"Copas tipping point: {tipping:.1f} studies"
+            )
         figure.legend(loc="outside lower center", ncols=2)
         axes.set(
             xlabel="Unpublished studies",
@@ -196,17 +178,13 @@ class ScenarioFigures:
         """Each scenario's probability of being cost-effective, against the threshold."""
         self._require_costs()
         figure, axes = _new("Acceptability curves")
-        thresholds, *curves = np.array([_numbers(row) for row in calculate(self._book)["acceptability"]]).T
-        for name, curve, row in zip(self._names, curves, rows.SCENARIOS, strict=True):
-            if not np.isnan(curve).any():
-                axes.plot(thresholds, curve, color=row.colour, label=name, linewidth=1.4)
-        priced = self._values["has_price"]
-        if priced:
-            axes.axvline(self._values["threshold"], color=GREY, linestyle=":", linewidth=1)
-        axes.set(
-            xlabel=f"Threshold per {'QALY' if priced else self._values['gain_name']}",
-            xlim=(0, thresholds[-1]),
-        )
+        thresholds, curves = self._results.acceptability()
+        for row, curve in curves.items():
+            axes.plot(thresholds, curve, color=row.colour, label=self._name(row), linewidth=1.4)
+        if self._results.price:
+            axes.axvline(self._results.threshold, color=GREY, linestyle=":", linewidth=1)
+        unit = "QALY" if self._results.price else self._results.gain_name
+        axes.set(xlabel=f"Threshold per {unit}", xlim=(0, thresholds[-1]))
         axes.set(ylabel="Probability of being cost-effective", ylim=(0, 1.005))
         axes.xaxis.set_major_formatter(_THOUSANDS)
         axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -216,15 +194,14 @@ class ScenarioFigures:
     @styled
     def contour(self) -> Figure:
         """The Copas estimate over the two selection parameters, with the path across it."""
-        self._require_path()
-        model = CopasModel(self._studies, direction=self._values["favoured"] or None)
+        model = self._results.model
         fits = model.grid(_GRID)
         grid = fits[0].batch
         gamma0, gamma1, estimates = (
             values.reshape(_GRID, _GRID)
             for values in (grid.selection.gamma0, grid.selection.gamma1, grid.estimates)
         )
-        figure, axes = _new(f"{self._values['effect_name']} under each degree of selection")
+        figure, axes = _new(f"{self._effect_name} under each degree of selection")
         lines = axes.contour(
             gamma0, gamma1, self._natural(estimates), levels=8, colors=BLUE, linewidths=1, linestyles="solid"
         )
@@ -243,36 +220,26 @@ class ScenarioFigures:
         figure.legend(loc="outside lower center")
         return figure
 
-    @cached_property
-    def _studies(self) -> Studies:
-        effects, std_errors = self._column("study_effects"), self._column("study_errors")
-        return Studies(effects[~np.isnan(effects)], std_errors[~np.isnan(effects)])
+    def _name(self, row: rows.ScenarioRow) -> str:
+        chance = self._results.scenarios[row].p_small
+        return (
+            row.name if chance is None or row.method in ("copas", "prior") else f"{row.name} ({chance:.2f})"
+        )
 
-    @cached_property
-    def _names(self) -> list[str]:
-        chances = {name: chance for name, chance, *_ in self._values["scenario_table"]}
-        chances[rows.AVERAGE.name] = None
-        return [f"{name} ({p:.2f})" if isinstance(p, float) else name for name, p in chances.items()]
-
-    @cached_property
-    def _scenarios(self) -> list[tuple[Any, ...]]:
-        """The name, effect and limits of each scenario in use, with ratios unlogged."""
-        table = zip(self._names, self._values["scenario_table"], strict=True)
-        return [(name, *_numbers(row[3:6])) for name, row in table if row[3] != ""]
-
-    def _table(self, name: str) -> Floats:
-        return np.array([_numbers(row) for row in self._values[name]])
-
-    def _column(self, name: str) -> Floats:
-        return self._table(name)[:, 0]
+    def _added_trials(self) -> str:
+        effect, error = self._results.assumed.values()
+        size = PHRASES["given_size" if error else "typical_size"].format(assumed_error=error)
+        result = PHRASES["some_effect" if effect else "no_effect"]
+        typed = self._results.number("stress_effect", -np.inf)
+        return f"Trials {size} with {result.format(effect=self._effect_name.lower(), assumed_effect=typed)}"
 
     def _natural(self, effects: Any) -> Any:
-        return np.exp(effects) if self._values["is_ratio"] else effects
+        return np.exp(effects) if self._results.is_ratio else effects
 
     def _effect_axis(self, axes: Axes, which: str) -> None:
         axis = axes.xaxis if which == "x" else axes.yaxis
-        axis.set_label_text(self._values["effect_name"])
-        if not self._values["is_ratio"]:
+        axis.set_label_text(self._effect_name)
+        if not self._results.is_ratio:
             return
         axes.set(**{f"{which}scale": "log"})
         decades = np.ptp(np.log10(axis.get_view_interval()))
@@ -282,17 +249,13 @@ class ScenarioFigures:
         axis.set_minor_formatter(NullFormatter())
 
     def _mark_break_even(self, draw: Any) -> None:
-        if isinstance(effect := self._values["break_even"], float):
+        if np.isfinite(effect := self._results.break_even):
             draw(self._natural(effect), color=ORANGE, linewidth=1.2, label="Break-even")
 
-    def _require_path(self) -> None:
-        if np.isnan(self._column("path_estimates")).all():
-            raise NoAnswerError(f"There is no Copas fit. {self._values['copas_notes']}")
-
     def _require_costs(self) -> None:
-        if self._values["is_rate"]:
+        if self._results.measure == "IRR":
             raise NoAnswerError("A rate ratio is not costed.")
-        if not (self._values["has_gain"] and isinstance(self._values["incremental_cost"], float)):
+        if not self._results.is_costed:
             raise NoAnswerError(
                 "It needs the event, the incremental cost and, for a risk, the baseline risk."
             )
@@ -301,7 +264,3 @@ class ScenarioFigures:
 def _new(title: str) -> tuple[Figure, Axes]:
     figure = Figure()
     return figure, figure.add_subplot(title=title)
-
-
-def _numbers(cells: Sequence[object]) -> Any:
-    return [cell if isinstance(cell, float) else np.nan for cell in cells]

@@ -13,7 +13,7 @@ from xl_addin.workbooks.builders.scenarios.rows import (
     SCENARIOS,
     STUDIES,
     UNADJUSTED,
-    Scenario,
+    ScenarioRow,
     fit,
 )
 from xl_addin.workbooks.builders.scenarios.stress import POOLED
@@ -90,13 +90,13 @@ def add_fits(book: Book, live: bool) -> None:
         row += 1
 
 
-def _fitted_cells(scenario: Scenario) -> dict[str, Content]:
+def _fitted_cells(scenario: ScenarioRow) -> dict[str, Content]:
     calls = {output: scenario.call.format(output) for output in scenario.outputs} | dict(scenario.others)
     cells: dict[str, Content] = {output: fitted(call, scenario.used) for output, call in calls.items()}
     return cells | {"notes": fitted_notes(scenario.call.format("notes"), scenario.used)}
 
 
-def _native_cells(scenario: Scenario, row: int) -> dict[str, Content]:
+def _native_cells(scenario: ScenarioRow, row: int) -> dict[str, Content]:
     margin = f"{literal(float(ndtri(0.975)))}*{fit('se', row)}"
     limits = {"lower": f"{fit('estimate', row)}-{margin}", "upper": f"{fit('estimate', row)}+{margin}"}
     return {

@@ -1,12 +1,17 @@
-"""The inputs of the scenarios workbook for a table of studies."""
+"""The inputs of the scenarios workbook for a table of studies, and the studies for such inputs."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from pubbias_core.effect_sizes import RATIO_MEASURES
 from pubbias_core.errors import InputError
-from xl_addin.workbooks.builders.scenarios import DEFAULTS, inputs
+from pubbias_core.studies import Studies
+from xl_addin.cells.columns import read_studies
+from xl_addin.workbooks.builders.scenarios import DEFAULTS, SCENARIOS, inputs
 from xl_addin.workbooks.builders.template import Inputs
 from xl_addin.workbooks.tables.reader import StudyTable
+from xl_addin.xlsx.writing import calculate
 
 
 def table_inputs(table: StudyTable) -> Inputs:
@@ -34,3 +39,17 @@ def table_inputs(table: StudyTable) -> Inputs:
         "study_patients": [] if patients is None else patients[:, None].tolist(),
         "source_notes": " ".join((f"Columns read: {read}.", *notes)),
     }
+
+
+def checked_studies(typed: Inputs) -> tuple[Studies, Inputs]:
+    """Return the studies typed into a template, and its inputs with their sizes, once its own checks pass."""
+    book = SCENARIOS.fill(typed, live=True)
+    sheets = [
+        one if one.name in ("Inputs", "Studies", "Checks") else replace(one, cells={}, arrays={})
+        for one in book.sheets
+    ]
+    cells = calculate(replace(book, sheets=sheets))
+    if problem := cells["study_problem"] or (not cells["study_count"] and cells["study_notes"]):
+        raise InputError(problem)
+    studies = read_studies(*([cell for (cell,) in cells[name]] for name in ("study_effects", "study_errors")))
+    return studies, {**typed, "study_patients": [row for row in cells["study_sizes"] if row != [""]]}

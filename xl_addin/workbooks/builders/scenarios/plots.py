@@ -39,7 +39,7 @@ CONTOUR_LEVELS = (0.1, 0.05, 0.01)
 _CONTOURS = dict(
     zip(CONTOUR_LEVELS, (("#A6A6A6", "round_dot"), ("#7F7F7F", "dash"), ("#BFBFBF", "solid")), strict=True)
 )
-_STRESS_POINTS = 21
+STRESS_POINTS = 21
 _ROWS_PER_CHART = 20
 
 
@@ -201,7 +201,6 @@ def _cost(data: ChartData) -> Chart:
         "Tipping point",
         ["Unpublished", "Cost ratio"],
         [_formulas(f"IF({tips},tipping_unpublished,{PARKED})", "N(price)")],
-        "cost_tipping_point",
     )
     stressed = _stressed_costs(data, cap)
     ends = (0, f"MAX(1,{block(1)},{point(0)},{stressed(4)})")
@@ -231,9 +230,9 @@ def _stressed_costs(data: ChartData, cap: str) -> Block:
     """Without this line, a symmetric funnel would show a cost that no number of studies can raise."""
     reach = data.label("IF(ISNUMBER(trials_to_tip),1.5*trials_to_tip,2*study_count)")
     rows = []
-    for step in range(_STRESS_POINTS):
+    for step in range(STRESS_POINTS):
         count, effect, risk, gain = (
-            f"{step / (_STRESS_POINTS - 1)}*{reach}",
+            f"{step / (STRESS_POINTS - 1)}*{reach}",
             *(data.cell(i, step) for i in range(3)),
         )
         estimate, _ = POOLED.with_trials(count, "assumed_effect", "assumed_se")
@@ -252,7 +251,7 @@ def _stressed_costs(data: ChartData, cap: str) -> Block:
             )
         )
     headers = ["Effect", "Treated risk", "Gain", "Cost ratio", "Unpublished", "As plotted"]
-    return data.block("Added trials", headers, rows, "stress_line")
+    return data.block("Added trials", headers, rows)
 
 
 def _acceptability(data: ChartData) -> Chart:

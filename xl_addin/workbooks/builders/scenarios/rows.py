@@ -1,4 +1,4 @@
-"""The scenarios, in the order of every table. Each has the same row on every sheet that lists them."""
+"""The formulas for the scenarios of `bias_scenarios`. Each has one row, on every sheet that lists them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -15,8 +15,10 @@ _ONE_FIT = (*_COUNTED, "p_residual", *_CHANCES)
 _BLUES = ("#BDD7EE", "#9DC3E6", "#6FA8DC", "#3D85C6", "#1F4E8C")
 
 
-@dataclass(frozen=True)
-class Scenario:
+@dataclass(frozen=True, eq=False)
+class ScenarioRow:
+    method: str
+    """As in the table of `bias_scenarios`."""
     name: str
     colour: str
     call: str = ""
@@ -30,43 +32,67 @@ class Scenario:
     """In place of a call, formulas that stay live without the add-in. Their interval is normal."""
 
 
-def _editable(number: int, letter: str) -> Scenario:
+def _editable(number: int, letter: str) -> ScenarioRow:
     chances = f"INDEX(scenario_chances,{number},1),INDEX(scenario_chances,{number},2)"
     used = f'SUMPRODUCT(--(INDEX(scenario_chances,{number},0)<>""))>0'
     call = f'COPAS_ADJ({STUDIES},{chances},"{{}}",favoured)'
-    return Scenario(f"Copas {letter}", _BLUES[number - 1], call, _ONE_FIT, used)
+    return ScenarioRow("copas_path", f"Copas {letter}", _BLUES[number - 1], call, _ONE_FIT, used)
 
 
 _PRIOR = ",".join(f"INDEX(prior_chances,{row},{column})" for row in (1, 2) for column in (1, 2))
-UNADJUSTED = Scenario(
+UNADJUSTED = ScenarioRow(
+    "pooled",
     "Unadjusted",
     "#000000",
     f'META_POOL({STUDIES},"REML","{{}}")',
     _INTERVAL,
     others={"p_residual": f'COPAS_ADJ({STUDIES},1,"","p_residual",favoured)'},
 )
-AVERAGE = Scenario(
-    "Copas, average", style.ORANGE, f'COPAS_ADJ({STUDIES},"","","{{}}",favoured)', (*_COUNTED, *_CHANCES)
+AVERAGE = ScenarioRow(
+    "copas",
+    "Copas, average",
+    style.ORANGE,
+    f'COPAS_ADJ({STUDIES},"","","{{}}",favoured)',
+    (*_COUNTED, *_CHANCES),
 )
+OWN_SCENARIOS = [_editable(number, letter) for number, letter in enumerate(EDITABLE, 1)]
 SCENARIOS = (
     UNADJUSTED,
-    Scenario("Stress, added trials", style.RED, native=stress.ADDED_TRIALS),
-    Scenario("Stress, bound", "#E8909C", native=stress.BOUND),
+    ScenarioRow("stress_trials", "Stress, added trials", style.RED, native=stress.ADDED_TRIALS),
+    ScenarioRow("stress_bound", "Stress, bound", "#E8909C", native=stress.BOUND),
     AVERAGE,
-    Scenario("Copas, automatic", "#E6B800", f'COPAS_ADJ({STUDIES},"auto","","{{}}",favoured)', _ONE_FIT),
-    *(_editable(number, letter) for number, letter in enumerate(EDITABLE, 1)),
-    Scenario(
-        "Trim and fill", style.TEAL, f'TRIMFILL_ADJ({STUDIES},"{{}}","REML","L0",missing_side)', _COUNTED
+    ScenarioRow(
+        "copas_auto",
+        "Copas, automatic",
+        "#E6B800",
+        f'COPAS_ADJ({STUDIES},"auto","","{{}}",favoured)',
+        _ONE_FIT,
     ),
-    Scenario("PET-PEESE", "#8E44AD", f'PETPEESE_ADJ({STUDIES},"{{}}",favoured)', (*_INTERVAL, "reverses")),
-    Scenario(
+    *OWN_SCENARIOS,
+    ScenarioRow(
+        "trim_and_fill",
+        "Trim and fill",
+        style.TEAL,
+        f'TRIMFILL_ADJ({STUDIES},"{{}}","REML","L0",missing_side)',
+        _COUNTED,
+    ),
+    ScenarioRow(
+        "pet_peese",
+        "PET-PEESE",
+        "#8E44AD",
+        f'PETPEESE_ADJ({STUDIES},"{{}}",favoured)',
+        (*_INTERVAL, "reverses"),
+    ),
+    ScenarioRow(
+        "registry",
         "Copas, registry",
         "#7F7F7F",
         f'COPAS_REGISTRY({STUDIES},study_sizes,registry_sizes,"{{}}",favoured)',
         (*_COUNTED, *_CHANCES),
         "COUNTA(registry_sizes)>0",
     ),
-    Scenario(
+    ScenarioRow(
+        "prior",
         "Copas, prior",
         "#7F6000",
         f'COPAS_BAYES({STUDIES},{_PRIOR},"{{}}","","","",favoured)',
