@@ -5,12 +5,9 @@ References
 Borenstein, Hedges, Higgins and Rothstein (2009), Introduction to Meta-Analysis, chapters 4 and 5.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import compress
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,10 +15,8 @@ from scipy.special import ndtri, poch
 
 from pubbias_core.checks import Floats, check_level, choose, require
 from pubbias_core.counts import COUNT_MEASURES, MAX_PATIENTS, Counts, Flags, labelled_columns, naming
+from pubbias_core.frames import DataFrame, data_frame
 from pubbias_core.studies import MAX_MAGNITUDE, Studies
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MEAN_MEASURES = ("MD", "SMD")
 EFFECT_NAMES = {
@@ -64,12 +59,10 @@ class EffectSizes:
         keep = self.included
         return Studies(self.effects[keep], self.std_errors[keep], compress(self.labels, keep))
 
-    def to_frame(self) -> pd.DataFrame:
+    def to_frame(self) -> DataFrame:
         """Return a row per input row."""
-        import pandas as pd
-
         columns = {"study": self.labels, "effect": self.effects, "se": self.std_errors}
-        return pd.DataFrame({**columns, "corrected": self.corrected})
+        return data_frame({**columns, "corrected": self.corrected})
 
 
 def analysis_scale(measure: str) -> str:

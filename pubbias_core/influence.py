@@ -1,21 +1,17 @@
 """Leave-one-out analysis: how far any one study moves the pooled or the Copas estimate."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pubbias_core.checks import check_level, choose
 from pubbias_core.copas.model import CopasModel
 from pubbias_core.direction import Side, favoured_side
 from pubbias_core.errors import InputError, NoAnswerError, PubbiasError, RangeError
+from pubbias_core.frames import DataFrame, data_frame
 from pubbias_core.heterogeneity import METHODS
 from pubbias_core.pooling import pool
 from pubbias_core.studies import Studies
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # Each omission is a fit of its own, so the time grows with the square of the number of studies.
 MAX_POOLED = 2_000
@@ -43,11 +39,9 @@ class Omission:
 class Omissions(list[Omission]):
     """A result for each study, in the order of the studies."""
 
-    def to_frame(self) -> pd.DataFrame:
+    def to_frame(self) -> DataFrame:
         """Return a row per omitted study."""
-        import pandas as pd
-
-        frame = pd.DataFrame(map(asdict, self))
+        frame = data_frame(map(asdict, self))
         return frame.astype(dict.fromkeys(frame.columns[1:-2], float))
 
 

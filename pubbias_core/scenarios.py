@@ -1,12 +1,10 @@
 """Every adjustment as a row of one table, carried through to the cost per responder where asked."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +17,7 @@ from pubbias_core.direction import Side, favoured_side, side_of
 from pubbias_core.economics import ResponderCost, break_even_effect, cost_per_responder
 from pubbias_core.economics.responders import benefit_sign
 from pubbias_core.errors import InputError, NoAnswerError, PubbiasError
+from pubbias_core.frames import DataFrame, data_frame
 from pubbias_core.limit_meta import limit_meta_analysis
 from pubbias_core.peese import pet_peese
 from pubbias_core.pooling import pool
@@ -26,9 +25,6 @@ from pubbias_core.step_model import step_selection
 from pubbias_core.stress import stress_test
 from pubbias_core.studies import Studies
 from pubbias_core.trim_fill import trim_and_fill
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 PATH_CHANCES = TABLE_CHANCES[1:]
 EFFECT_COLUMNS = (
@@ -142,12 +138,10 @@ class ScenarioTable:
         """The fields of `Scenario` that hold this table's figures."""
         return EFFECT_COLUMNS + COST_COLUMNS if self.decision else EFFECT_COLUMNS
 
-    def to_frame(self) -> pd.DataFrame:
+    def to_frame(self) -> DataFrame:
         """Return a row per scenario."""
-        import pandas as pd
-
         records = [{**vars(row), "notes": " ".join(row.notes)} for row in self.rows]
-        frame = pd.DataFrame(records, columns=["method", "label", *self.columns, "direction", "notes"])
+        frame = data_frame(records, columns=["method", "label", *self.columns, "direction", "notes"])
         return frame.astype({name: float for name in self.columns if name != "verdict"})
 
 

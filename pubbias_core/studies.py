@@ -1,19 +1,14 @@
 """The studies of one meta-analysis."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pubbias_core.checks import Floats, as_floats, check_aligned, row_labels
 from pubbias_core.errors import InputError, RangeError
-
-if TYPE_CHECKING:
-    import pandas as pd
+from pubbias_core.frames import DataFrame, data_frame
 
 MAX_STUDIES = 10_000
 FEW_STUDIES = 10
@@ -69,7 +64,7 @@ class Studies:
     def __hash__(self) -> int:
         return hash(self._content())
 
-    def without(self, position: int) -> Studies:
+    def without(self, position: int) -> "Studies":
         """Return all studies but the one at this position, counted from 0."""
         labels = self.labels[:position] + self.labels[position + 1 :]
         return Studies(np.delete(self.effects, position), np.delete(self.std_errors, position), labels)
@@ -90,11 +85,9 @@ class Studies:
             return ()
         return (f"Only {len(self)} studies: with fewer than {FEW_STUDIES}, asymmetry is hard to judge.",)
 
-    def to_frame(self) -> pd.DataFrame:
+    def to_frame(self) -> DataFrame:
         """Return a row per study."""
-        import pandas as pd
-
-        return pd.DataFrame({"study": self.labels, "effect": self.effects, "se": self.std_errors})
+        return data_frame({"study": self.labels, "effect": self.effects, "se": self.std_errors})
 
     def _content(self) -> tuple[bytes, bytes, tuple[str, ...]]:
         return self.effects.tobytes(), self.std_errors.tobytes(), self.labels

@@ -5,22 +5,17 @@ References
 Duval and Tweedie (2000), Biometrics 56:455-463.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pubbias_core.checks import Floats, choose
 from pubbias_core.direction import EITHER, Side, favoured_side
 from pubbias_core.estimates import WaldEstimate
+from pubbias_core.frames import DataFrame, data_frame
 from pubbias_core.heterogeneity import METHODS, estimate_tau2
 from pubbias_core.meta_regression import slope_is_negative
 from pubbias_core.studies import Studies
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 ESTIMATORS = ("L0", "R0")
 SIDES = {"left": "higher", "right": "lower", EITHER: EITHER}
@@ -46,11 +41,9 @@ class TrimAndFill(WaldEstimate):
         """The number of studies filled in."""
         return len(self.mirrored)
 
-    def to_frame(self) -> pd.DataFrame:
+    def to_frame(self) -> DataFrame:
         """Return a row per filled study."""
-        import pandas as pd
-
-        return pd.DataFrame(
+        return data_frame(
             {"mirrors": self.mirrored, "effect": self.filled_effects, "se": self.filled_std_errors}
         )
 

@@ -1,10 +1,7 @@
 """Network meta-analysis with priors on the selection within each design."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,10 +15,8 @@ from pubbias_core.copas.selection import check_studies
 from pubbias_core.direction import better_sign
 from pubbias_core.errors import InputError
 from pubbias_core.estimates import WaldEstimate
+from pubbias_core.frames import DataFrame, data_frame
 from pubbias_core.studies import FEW_STUDIES, Studies
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # As in a meta-analysis of three studies.
 _MIN_SPARE_CONTRASTS = 2
@@ -68,7 +63,7 @@ class NetworkFit:
         """The posterior median of the expected number of unpublished trials."""
         return self.posterior.unpublished
 
-    def against(self, reference: object) -> NetworkFit:
+    def against(self, reference: object) -> "NetworkFit":
         """Return the same fit with another reference."""
         return replace(self, reference=self.network.treatments[self.network.position(reference, "reference")])
 
@@ -102,16 +97,15 @@ class NetworkFit:
         draws = self.posterior.draws(n)[self._order]
         return (draws - draws[0]).T
 
-    def to_frame(self, level: float = 0.95) -> pd.DataFrame:
+    def to_frame(self, level: float = 0.95) -> DataFrame:
         """Return a row per treatment, against the reference."""
-        import pandas as pd
 
         def columns(effect: PosteriorEffect | WaldEstimate) -> tuple[float, ...]:
             return effect.estimate, *effect.confidence_interval(level), effect.std_error
 
         rows = [(t, *columns(self.effect(t)), *columns(self.unadjusted(t))) for t in self.treatments]
         unadjusted = ["unadjusted", "unadjusted_lower", "unadjusted_upper", "unadjusted_se"]
-        return pd.DataFrame(rows, columns=["treatment", "estimate", "lower", "upper", "se", *unadjusted])
+        return data_frame(rows, columns=["treatment", "estimate", "lower", "upper", "se", *unadjusted])
 
     @property
     def _order(self) -> list[int]:

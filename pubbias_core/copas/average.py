@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from pubbias_core.checks import Floats, check_level
+from pubbias_core.copas.estimate import CopasEstimate
 from pubbias_core.copas.quadrature import Integral, Integrand, integrate
 from pubbias_core.copas.ranges import USUAL_RANGES, ChanceRanges
 from pubbias_core.copas.selection import Selection, check_studies
@@ -15,7 +16,6 @@ from pubbias_core.copas.surface import Scaled, scale
 from pubbias_core.direction import SIGNS, Side, better_sign, favoured_side
 from pubbias_core.draws import DEVIATES, draws_through, stable_generator
 from pubbias_core.driving_study import study_influence
-from pubbias_core.estimates import WIDTH_IN_ERRORS
 from pubbias_core.pooling import pool
 from pubbias_core.studies import Studies
 
@@ -24,7 +24,7 @@ _FINE, _LARGE_CELLS, _SMALL_CELLS = 400, 24, 60
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class CopasAverage:
+class CopasAverage(CopasEstimate):
     """The posterior of the mean effect in all studies, published or not, on the analysis scale."""
 
     studies: Studies
@@ -41,26 +41,10 @@ class CopasAverage:
         """The posterior median."""
         return float(_effects(self.integral, np.zeros(1))[0])
 
-    @cached_property
-    def std_error(self) -> float:
-        """The width of the 95% interval divided by 3.92."""
-        lower, upper = self.confidence_interval()
-        return (upper - lower) / WIDTH_IN_ERRORS
-
     @property
     def p_value(self) -> float:
         """Twice the smaller of the probabilities that the effect is above and below 0."""
         return min(1.0, 2 * min(map(self.p_benefit, SIGNS)))
-
-    @property
-    def k(self) -> int:
-        """The number of published studies."""
-        return len(self.studies)
-
-    @property
-    def direction(self) -> str:
-        """The results taken to be favoured. With "either", the side on which the median of ρ lies."""
-        return self._side.direction
 
     @cached_property
     def rho(self) -> float:
@@ -114,7 +98,7 @@ class CopasAverage:
         assumed = ("Every scenario in this average assumes some selection.",)
         return (
             *study_influence(self.studies).notes,
-            *self._side.notes,
+            *self.side.notes,
             *(assumed if self.integral.integrand.ranges == USUAL_RANGES else ()),
             *self.studies.few_studies_notes(),
         )
@@ -134,10 +118,6 @@ class CopasAverage:
     def draws(self, n: int, *, seed: int | None = None) -> Floats:
         """Return draws from the posterior. One seed gives every scenario the same deviates."""
         return draws_through(self.quantiles, n, self.seed if seed is None else seed)
-
-    @property
-    def _side(self) -> Side:
-        return self.asked if self.asked.sign else self.asked.settled_by(self.rho)
 
     @cached_property
     def _mass(self) -> Floats:

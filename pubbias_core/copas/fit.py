@@ -1,29 +1,25 @@
 """The result of one Copas scenario."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import chdtrc, ndtr
 
 from pubbias_core.checks import Floats, check_level
 from pubbias_core.copas.batch import Batch
+from pubbias_core.copas.estimate import CopasEstimate
 from pubbias_core.copas.search import REPORT_BOUND
 from pubbias_core.direction import Side
 from pubbias_core.draws import draws_through
 from pubbias_core.driving_study import study_influence
 from pubbias_core.errors import FitError
-from pubbias_core.estimates import RIVAL_DROP, WIDTH_IN_ERRORS
+from pubbias_core.estimates import RIVAL_DROP
+from pubbias_core.frames import DataFrame, data_frame
 from pubbias_core.pooling import pool
 from pubbias_core.studies import Studies
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 TABLE_COLUMNS = {
     "p_small": "p_small",
@@ -43,7 +39,7 @@ TABLE_COLUMNS = {
 
 
 @dataclass(frozen=True, repr=False)
-class CopasFit:
+class CopasFit(CopasEstimate):
     """The effect under one assumed degree of selection, on the analysis scale.
 
     Each quantity is computed when it is first read, together with those of the scenarios fitted beside it.
@@ -112,11 +108,6 @@ class CopasFit:
         return float(self.batch.unpublished[self.position])
 
     @property
-    def k(self) -> int:
-        """The number of published studies."""
-        return len(self.studies)
-
-    @property
     def residual_statistic(self) -> float:
         """The likelihood ratio statistic behind `p_residual`."""
         return self._own(self.batch.residual_statistics, "The test for residual asymmetry")
@@ -132,26 +123,10 @@ class CopasFit:
         return self._own(self.batch.p_values, "The test of no effect")
 
     @property
-    def std_error(self) -> float:
-        """The width of the 95% interval divided by 3.92."""
-        lower, upper = self.confidence_interval()
-        return (upper - lower) / WIDTH_IN_ERRORS
-
-    @property
     def rival(self) -> float | None:
         """The estimate at the next highest maximum, if one lies within 1.92 in log-likelihood."""
         estimate = float(self.batch.rivals[self.position])
         return None if math.isnan(estimate) else estimate
-
-    @property
-    def direction(self) -> str:
-        """The results taken to be favoured. With "either", the side that the data chose, if they did."""
-        return self.side.direction
-
-    @property
-    def side(self) -> Side:
-        """The same, with the ground for it."""
-        return self.asked if self.asked.sign else self.asked.settled_by(self.rho)
 
     @property
     def fragile(self) -> bool:
@@ -217,9 +192,8 @@ class CopasFit:
 class CopasFits(list[CopasFit]):
     """Several scenarios of one meta-analysis."""
 
-    def to_frame(self, level: float = 0.95) -> pd.DataFrame:
+    def to_frame(self, level: float = 0.95) -> DataFrame:
         """Return a row per scenario."""
-        import pandas as pd
 
         def value(fit: CopasFit, attribute: str) -> float:
             if attribute in ("lower", "upper"):
@@ -229,4 +203,4 @@ class CopasFits(list[CopasFit]):
         columns = {
             name: np.array([value(fit, source) for fit in self]) for name, source in TABLE_COLUMNS.items()
         }
-        return pd.DataFrame({**columns, "notes": [" ".join(fit.notes) for fit in self]})
+        return data_frame({**columns, "notes": [" ".join(fit.notes) for fit in self]})

@@ -9,13 +9,14 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
 from pubbias_core.checks import Floats, as_floats, check_level
+from pubbias_core.copas.estimate import CopasEstimate
 from pubbias_core.copas.registry_surface import RegistryBatch, RegistrySurface
 from pubbias_core.copas.search import SEARCH_BOUND
 from pubbias_core.copas.selection import check_studies
 from pubbias_core.copas.surface import scale
 from pubbias_core.direction import Side, favoured_side
 from pubbias_core.errors import FitError, InputError, NoAnswerError, RangeError
-from pubbias_core.estimates import RIVAL_DROP, WIDTH_IN_ERRORS
+from pubbias_core.estimates import RIVAL_DROP
 from pubbias_core.studies import MAX_STUDIES, Studies
 
 _MIN_SIZE, _MAX_SIZE = 2, 1e10
@@ -28,7 +29,7 @@ _SEPARATED = (
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class RegistryFit:
+class RegistryFit(CopasEstimate):
     """The mean effect in all registered trials, on the analysis scale. The interval is found on first use."""
 
     studies: Studies
@@ -46,11 +47,6 @@ class RegistryFit:
     def estimate(self) -> float:
         """The mean effect θ."""
         return self.batch.data.centre + self.batch.data.unit * float(self._point[0])
-
-    @property
-    def k(self) -> int:
-        """The number of published trials."""
-        return len(self.studies)
 
     @property
     def unpublished(self) -> int:
@@ -99,11 +95,6 @@ class RegistryFit:
         return _found(self.batch.p_values[0], "The test of no effect")
 
     @property
-    def direction(self) -> str:
-        """The results taken to be favoured. With "either", the side that the data chose."""
-        return self._side.direction
-
-    @property
     def quantiles(self) -> Floats:
         """The profile likelihood limit at each of `draws.DEVIATES`."""
         quantiles = self.batch.quantiles(0)
@@ -111,15 +102,9 @@ class RegistryFit:
         return quantiles
 
     @property
-    def std_error(self) -> float:
-        """The width of the 95% interval divided by 3.92."""
-        lower, upper = self.confidence_interval()
-        return (upper - lower) / WIDTH_IN_ERRORS
-
-    @property
     def notes(self) -> tuple[str, ...]:
         """Cautions on this fit."""
-        return (*self._side.notes, *self.studies.few_studies_notes(), *self._fit_notes())
+        return (*self.side.notes, *self.studies.few_studies_notes(), *self._fit_notes())
 
     def confidence_interval(self, level: float = 0.95) -> tuple[float, float]:
         """Return the profile likelihood limits, lower first."""
@@ -127,8 +112,8 @@ class RegistryFit:
         return _found(lower, "The profile interval"), _found(upper, "The profile interval")
 
     @property
-    def _side(self) -> Side:
-        return self.asked if self.asked.sign or self._separated else self.asked.settled_by(self.rho)
+    def side(self) -> Side:
+        return self.asked if self._separated else super().side
 
     @property
     def _point(self) -> Floats:

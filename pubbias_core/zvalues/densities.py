@@ -1,16 +1,13 @@
 """The histogram of |z| beside what the bias test fitted to it."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pubbias_core.checks import Floats
+from pubbias_core.frames import DataFrame, data_frame
 from pubbias_core.zvalues.selection import Fit, components, paper_components
 from pubbias_core.zvalues.tally import Tally, regular_edges
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +34,9 @@ class Densities:
             "restored": self.restored,
         }
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> DataFrame:
         """Return a row per bin."""
-        import pandas as pd
-
-        return pd.DataFrame(self.columns())
+        return data_frame(self.columns())
 
 
 def densities(tally: Tally, df: float | None, null_weights: Floats, fit: Fit, bins_below: int) -> Densities:

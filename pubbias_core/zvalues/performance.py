@@ -1,7 +1,6 @@
 """How the methods did in a simulation."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,34 +12,13 @@ from pubbias_core.zvalues.simulation import HABIT_REMOVALS, METHODS, Runs
 Table = dict[str, dict[str, float | None]]
 
 
-@dataclass(frozen=True, eq=False)
-class Performance:
-    """The samples of all conditions, a row each, with the columns of `Runs`."""
-
-    size: NDArray[np.intp]
-    percent_removed: NDArray[np.intp]
-    true_missing: Floats
-    p_values: Floats
-    missing: Floats
-    covered: Floats
-    habit_p_values: Floats
+class Performance(Runs):
+    """The samples of all conditions."""
 
     @classmethod
     def of(cls, conditions: Iterable[Runs]) -> "Performance":
         """Join the runs of unbiased and biased conditions."""
-        parts = (
-            (
-                np.full(len(runs.covered), runs.condition.size),
-                np.full(len(runs.covered), runs.condition.percent_removed),
-                runs.true_missing,
-                runs.p_values,
-                runs.missing,
-                runs.covered,
-                runs.habit_p_values,
-            )
-            for runs in conditions
-        )
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+        return cls(*map(np.concatenate, zip(*(vars(runs).values() for runs in conditions), strict=True)))
 
     @property
     def biased(self) -> NDArray[np.bool_]:

@@ -44,9 +44,10 @@ DESIGN = tuple(
 
 @dataclass(frozen=True, eq=False)
 class Runs:
-    """What came of the samples of one condition, a row each. NaN marks a method that had no answer."""
+    """What came of some samples, a row each. NaN marks a method that had no answer."""
 
-    condition: Condition
+    size: Floats
+    percent_removed: Floats
     true_missing: Floats
     p_values: Floats
     """A column for each of `METHODS`. z-curve is no test."""
@@ -75,7 +76,7 @@ def run_condition(condition: Condition, runs: int = FULL_RUNS, seed: int = 1) ->
     """Analyse `runs` samples. Each has its own random stream, so the order of work does not matter."""
     check_resampling(runs, seed)
     rows = [_analyse(condition, np.random.default_rng([seed, *condition, run])) for run in range(runs)]
-    return Runs(condition, *map(np.array, zip(*rows, strict=True)))
+    return Runs(*map(np.array, zip(*rows, strict=True)))
 
 
 def _analyse(condition: Condition, random: np.random.Generator) -> tuple[object, ...]:
@@ -89,7 +90,15 @@ def _analyse(condition: Condition, random: np.random.Generator) -> tuple[object,
     p_values, missing = (
         [getattr(result, name, np.nan) for result in results] for name in ("p_value", "missing")
     )
-    return truth, p_values, missing, float(lower <= truth <= upper), habits
+    return (
+        condition.size,
+        condition.percent_removed,
+        truth,
+        p_values,
+        missing,
+        float(lower <= truth <= upper),
+        habits,
+    )
 
 
 def _attempt(method: Callable[[Floats, str], object], z: Floats) -> object:

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from pubbias_core.errors import InputError
+from xl_addin.cli.output_names import check_workbook_name
 
 
 @click.command()
@@ -61,9 +62,7 @@ def selftest(output: Path | None) -> None:
     from xl_addin.excel.self_test import FILE_NAME, self_test_workbook
     from xl_addin.xlsx.saving import save
 
-    path = output or Path(FILE_NAME)
-    if path.suffix.lower() != ".xlsx":
-        raise InputError(f"{path}: the name must end in .xlsx.")
+    path = check_workbook_name(output or Path(FILE_NAME))
     save({path: self_test_workbook()})
     click.echo(f"Wrote {path}. Open it in Excel and read the verdict at the top.")
 

@@ -9,14 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pubbias_core.errors import PubbiasError
-from xl_addin.cli.decision_options import (
-    direction_option,
-    event_option,
-    finite,
-    qalys_option,
-    stress_option,
-    threshold_option,
-)
+from xl_addin.cli.decision_options import decision_options
 from xl_addin.cli.printing import echo, paragraph, progress
 from xl_addin.cli.study_options import study_options
 from xl_addin.workbooks.tables.options import ReadOptions
@@ -25,8 +18,6 @@ if TYPE_CHECKING:
     from xl_addin.cli.analysis import Record, Request, Track
     from xl_addin.workbooks.tables.reader import StudyFile
 
-_CHANCE = click.FloatRange(0, 1, min_open=True)
-
 
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path))
@@ -34,20 +25,7 @@ _CHANCE = click.FloatRange(0, 1, min_open=True)
 @click.option(
     "--all-outcomes", is_flag=True, help="Analyse every outcome. One that fails does not stop the rest."
 )
-@click.option(
-    "--baseline-risk", type=click.FloatRange(0, 1), help="Probability of the event on the comparator."
-)
-@click.option(
-    "--incremental-cost", type=float, callback=finite, help="Extra cost per patient of the new therapy."
-)
-@event_option
-@qalys_option
-@threshold_option
-@click.option(
-    "--p-small", type=_CHANCE, multiple=True, help="A Copas scenario; repeatable.  [default: 0.9 ... 0.3]"
-)
-@direction_option
-@stress_option
+@decision_options("A Copas scenario; repeatable.  [default: 0.9 ... 0.3]")
 @click.option(
     "--level",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),

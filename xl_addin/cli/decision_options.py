@@ -1,9 +1,14 @@
 """The options on the decision and on publication that analyse, report and plot share."""
 
+from collections.abc import Callable
+from functools import reduce
 from math import isfinite
 from typing import Any
 
 import click
+
+_QALYS = "QALYs per responder, event avoided, or unit of a continuous outcome."
+_TRIALS = "Unpublished trials in the two Stress rows.  [default: a quarter of those published, rounded up]"
 
 
 def finite(context: click.Context, option: click.Parameter, value: Any) -> Any:
@@ -14,33 +19,30 @@ def finite(context: click.Context, option: click.Parameter, value: Any) -> Any:
     return value
 
 
-event_option = click.option(
-    "--event",
-    type=click.Choice(["good", "bad"], case_sensitive=False),
-    help="A response, or a harm to avoid. For MD and SMD: whether a higher value is good or bad.",
-)
-qalys_option = click.option(
-    "--qalys",
-    "qalys_per_responder",
-    type=click.FloatRange(0, min_open=True),
-    callback=finite,
-    help="QALYs per responder, event avoided, or unit of a continuous outcome.",
-)
-threshold_option = click.option(
-    "--threshold",
-    type=click.FloatRange(0, min_open=True),
-    callback=finite,
-    help="Willingness to pay per QALY.",
-)
-direction_option = click.option(
-    "--direction",
-    type=click.Choice(["higher", "lower", "either"], case_sensitive=False),
-    help="The results that are more likely to be published; either lets the data decide, as R does.  "
-    "[default: those that favour the new therapy; without --event, the side of the pooled effect]",
-)
-stress_option = click.option(
-    "--stress-trials",
-    type=click.FloatRange(0),
-    callback=finite,
-    help="Unpublished trials in the two Stress rows.  [default: a quarter of those published, rounded up]",
-)
+def _number(*names: str, kind: Any = float, **settings: Any) -> Callable[..., Any]:
+    return click.option(*names, type=kind, callback=finite, **settings)
+
+
+def decision_options(chances: str) -> Callable[..., Any]:
+    """Return the decorator that adds them. `chances` is the command's own help on --p-small."""
+    positive, risk = click.FloatRange(0, min_open=True), click.FloatRange(0, 1)
+    options = (
+        _number("--baseline-risk", kind=risk, help="Probability of the event on the comparator."),
+        _number("--incremental-cost", help="Extra cost per patient of the new therapy."),
+        click.option(
+            "--event",
+            type=click.Choice(["good", "bad"], case_sensitive=False),
+            help="A response, or a harm to avoid. For MD and SMD: whether a higher value is good or bad.",
+        ),
+        _number("--qalys", "qalys_per_responder", kind=positive, help=_QALYS),
+        _number("--threshold", kind=positive, help="Willingness to pay per QALY."),
+        _number("--p-small", kind=click.FloatRange(0, 1, min_open=True), multiple=True, help=chances),
+        click.option(
+            "--direction",
+            type=click.Choice(["higher", "lower", "either"], case_sensitive=False),
+            help="The results that are more likely to be published; either lets the data decide, as R does.  "
+            "[default: those that favour the new therapy; without --event, the side of the pooled effect]",
+        ),
+        _number("--stress-trials", kind=click.FloatRange(0), help=_TRIALS),
+    )
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)

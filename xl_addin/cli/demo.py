@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from xl_addin.cli.output_names import check_workbook_name, unused_name
+from xl_addin.cli.output_names import check_workbook_name, output_option, unused_name
 from xl_addin.cli.printing import echo, paragraph
 from xl_addin.xlsx.saving import save
 
@@ -39,12 +39,7 @@ def phenobarbital_trials() -> StudyTable:
 
 
 @click.command()
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(path_type=Path),
-    help="The workbook to write.  [default: pubbias-demo.xlsx]",
-)
+@output_option("The workbook to write.  [default: pubbias-demo.xlsx]")
 def demo(output: Path | None) -> None:
     """Take nine published trials to the cost per event avoided, and write their workbook."""
     from xl_addin.cli.analysis import Request, analyse_table

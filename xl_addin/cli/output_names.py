@@ -1,9 +1,18 @@
-"""Names for the workbooks that commands write."""
+"""Names for the files that commands write."""
 
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
+from typing import Any
+
+import click
 
 from pubbias_core.errors import InputError
+
+
+def output_option(text: str) -> Callable[..., Any]:
+    """Return the option -o, with its help."""
+    return click.option("-o", "--output", type=click.Path(path_type=Path), help=text)
 
 
 def check_workbook_name(path: Path) -> Path:

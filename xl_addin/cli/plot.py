@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from pubbias_core.errors import InputError, NoAnswerError
+from xl_addin.cli.output_names import output_option
 from xl_addin.cli.workbook_options import gather_inputs, workbook_options
 from xl_addin.workbooks.tables.options import ReadOptions
 from xl_addin.xlsx.saving import save
@@ -22,12 +23,7 @@ FIGURES = ("funnel", "forest", "path", "cost", "acceptability", "contour")
     multiple=True,
     help="Repeatable.  [default: all that the inputs allow]",
 )
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(path_type=Path),
-    help="A .png or .svg file. With several figures, each one's name is added.  [default: FILE.png]",
-)
+@output_option("A .png or .svg file. With several figures, each one's name is added.  [default: FILE.png]")
 def plot(
     file: Path, read_options: ReadOptions, names: tuple[str, ...], output: Path | None, **options: Any
 ) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from xl_addin.cli.output_names import check_workbook_name, unused_name
+from xl_addin.cli.output_names import check_workbook_name, output_option, unused_name
 from xl_addin.cli.printing import echo, paragraphs
 from xl_addin.cli.workbook_options import gather_inputs, workbook_options
 from xl_addin.workbooks.tables.options import ReadOptions
@@ -22,12 +22,7 @@ if TYPE_CHECKING:
 @click.option(
     "--live", is_flag=True, help="Keep the add-in's formulas, so that it refits in Excel for Windows."
 )
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(path_type=Path),
-    help="The workbook to write.  [default: FILE-report.xlsx]",
-)
+@output_option("The workbook to write.  [default: FILE-report.xlsx]")
 def report(file: Path, read_options: ReadOptions, live: bool, output: Path | None, **options: Any) -> None:
     """Write the scenario workbook for a table of studies, or refit an edited template.
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from pubbias_core.errors import InputError
-from xl_addin.cli.output_names import check_workbook_name
+from xl_addin.cli.output_names import check_workbook_name, output_option
 from xl_addin.xlsx.saving import save
 
 SUMMARIES = {
@@ -19,9 +19,7 @@ SUMMARIES = {
 
 @click.command(epilog="\b\n" + "\n".join(f"{name:15}{summary}" for name, summary in SUMMARIES.items()))
 @click.argument("name", type=click.Choice(list(SUMMARIES), case_sensitive=False))
-@click.option(
-    "-o", "--output", type=click.Path(path_type=Path), help="The file to write.  [default: NAME.xlsx]"
-)
+@output_option("The file to write.  [default: NAME.xlsx]")
 def template(name: str, output: Path | None) -> None:
     """Copy a workbook template here. An existing file is never replaced."""
     path = check_workbook_name(output or Path(f"{name}.xlsx"))

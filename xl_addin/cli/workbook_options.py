@@ -10,14 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pubbias_core.errors import InputError
-from xl_addin.cli.decision_options import (
-    direction_option,
-    event_option,
-    finite,
-    qalys_option,
-    stress_option,
-    threshold_option,
-)
+from xl_addin.cli.decision_options import decision_options
 from xl_addin.cli.printing import echo, paragraph
 from xl_addin.cli.study_options import study_options
 from xl_addin.workbooks.tables.options import ReadOptions
@@ -27,39 +20,14 @@ if TYPE_CHECKING:
     from xl_addin.workbooks.builders.template import Inputs, Template
 
 MAX_SCENARIOS = 5
-_OPTIONS = (
-    click.argument("file", type=click.Path(path_type=Path)),
-    study_options,
-    click.option(
-        "--baseline-risk",
-        type=click.FloatRange(0, 1, min_open=True, max_open=True),
-        callback=finite,
-        help="Probability of the event on the comparator.",
-    ),
-    click.option(
-        "--incremental-cost", type=float, callback=finite, help="Extra cost per patient of the new therapy."
-    ),
-    event_option,
-    qalys_option,
-    threshold_option,
-    click.option(
-        "--p-small",
-        "scenario_chances",
-        type=click.FloatRange(0, 1, min_open=True),
-        callback=finite,
-        multiple=True,
-        help=f"A Copas scenario; up to {MAX_SCENARIOS}.  [default: 0.8, 0.6, 0.5, 0.4, 0.3]",
-    ),
-    direction_option,
-    stress_option,
-)
 
 
 def workbook_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add FILE and the options to a command, which hands them on to `gather_inputs`."""
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+    decided = decision_options(
+        f"A Copas scenario; up to {MAX_SCENARIOS}.  [default: 0.8, 0.6, 0.5, 0.4, 0.3]"
+    )
+    return click.argument("file", type=click.Path(path_type=Path))(study_options(decided(command)))
 
 
 def gather_inputs(
@@ -99,7 +67,7 @@ def _flag(name: str) -> str:
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in options.items() if value not in (None, ())}
-    if chances := given.get("scenario_chances"):
+    if chances := given.pop("p_small", None):
         if len(chances) > MAX_SCENARIOS:
             raise click.BadParameter(f"The workbook has room for {MAX_SCENARIOS}.", param_hint="--p-small")
         given["scenario_chances"] = [[chance] for chance in chances]

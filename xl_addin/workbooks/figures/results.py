@@ -42,7 +42,10 @@ class ScenarioResults:
         self.sign = benefit_sign(event) if event else 0
         self.better = side_of(self.sign) if event else None
         self.side = favoured_side(studies, direction or None, self.better)
-        self.cost, self.baseline = self.number("incremental_cost", -math.inf), self.number("baseline_risk")
+        self.cost, self.baseline = (
+            self.number("incremental_cost", -math.inf),
+            self.number("baseline_risk", 1e-300),
+        )
         qalys, self.threshold = self.number("qalys_per_responder"), self.number("threshold")
         self.price = qalys and self.threshold and qalys * self.threshold
         gained = "extra responder" if self.sign > 0 else "event avoided"
