@@ -9,7 +9,7 @@ from pubbias_core.checks import choose
 from pubbias_core.counts import COUNT_MEASURES, Counts
 from pubbias_core.effect_sizes import effects_from_counts
 from pubbias_core.errors import InputError, NoAnswerError
-from pubbias_core.regression import Line, fit_line
+from pubbias_core.regression import FittedLine, fit_line
 from pubbias_core.studies import Studies
 
 
@@ -105,7 +105,7 @@ def _require_three(counts: Counts, method: str) -> None:
         )
 
 
-def _test(line: Line, method: str, notes: tuple[str, ...]) -> RegressionTest:
+def _test(line: FittedLine, method: str, notes: tuple[str, ...]) -> RegressionTest:
     if line.residual == 0:
         raise NoAnswerError(f"{method} has no scatter to judge by: the effects lie exactly on its line.")
     return RegressionTest(

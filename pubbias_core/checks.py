@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from pubbias_core.errors import InputError, PubbiasError, RangeError
 
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 Word = TypeVar("Word", bound=str)
 
 

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pubbias_core.checks import Floats, as_floats, check_aligned, require, row_labels
+from pubbias_core.checks import Flags, Floats, as_floats, check_aligned, require, row_labels
 from pubbias_core.errors import InputError, RangeError
 from pubbias_core.studies import MAX_STUDIES
-
-Flags = NDArray[np.bool_]
 
 COUNT_MEASURES = ("OR", "RR", "RD")
 CORRECTION = 0.5

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri, poch
 
-from pubbias_core.checks import Floats, check_level, choose, require
-from pubbias_core.counts import COUNT_MEASURES, MAX_PATIENTS, Counts, Flags, labelled_columns, naming
+from pubbias_core.checks import Flags, Floats, check_level, choose, require
+from pubbias_core.counts import COUNT_MEASURES, MAX_PATIENTS, Counts, labelled_columns, naming
 from pubbias_core.frames import DataFrame, data_frame
 from pubbias_core.studies import MAX_MAGNITUDE, Studies
 

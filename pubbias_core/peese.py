@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pubbias_core.direction import Side, one_side, reversal
 from pubbias_core.estimates import WaldEstimate
 from pubbias_core.pooling import pool
-from pubbias_core.regression import Line, fit_line
+from pubbias_core.regression import FittedLine, fit_line
 from pubbias_core.studies import Studies
 
 # The two-sided p-value that makes a one-sided test at 5%.
@@ -70,7 +70,7 @@ def pet_peese(studies: Studies, *, direction: str | Side | None = None) -> PetPe
     )
 
 
-def _intercept(line: Line) -> WaldEstimate:
+def _intercept(line: FittedLine) -> WaldEstimate:
     exact = "The effects lie exactly on the line, so the interval rests on the studies' own standard errors."
     return WaldEstimate(
         estimate=line.at(0),

@@ -12,7 +12,7 @@ _EXACT = 1e-22
 
 
 @dataclass(frozen=True)
-class Line:
+class FittedLine:
     """A weighted least squares line, with the sums from which its variances follow."""
 
     slope: float
@@ -39,7 +39,7 @@ class Line:
         return 1 / self.total_weight + (x - self.mean_x) ** 2 / self.spread_x
 
 
-def fit_line(x: Floats, y: Floats, weights: Floats, method: str) -> Line:
+def fit_line(x: Floats, y: Floats, weights: Floats, method: str) -> FittedLine:
     """Regress `y` on `x`, a measure of study size. `method` names the caller in messages."""
     if len(x) < 3:
         raise InputError(f"{method} needs at least 3 studies; got {len(x)}.")
@@ -55,4 +55,4 @@ def fit_line(x: Floats, y: Floats, weights: Floats, method: str) -> Line:
     residual = float(weights @ (dy - slope * dx) ** 2)
     exact = residual <= _EXACT * float(weights @ np.square(y))
     mean_x, mean_y = float(x[anchor] + shift_x), float(y[anchor] + shift_y)
-    return Line(slope, mean_x, mean_y, total, spread, 0.0 if exact else residual, len(x) - 2)
+    return FittedLine(slope, mean_x, mean_y, total, spread, 0.0 if exact else residual, len(x) - 2)

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pubbias_core.checks import Floats
+from pubbias_core.checks import Flags, Floats
 
 Indices = NDArray[np.intp]
-Flags = NDArray[np.bool_]
 # Takes points and the problems that they belong to; returns values, gradients and Hessians.
 Objective = Callable[[Floats, Indices], tuple[Floats, Floats, Floats]]
 

@@ -16,11 +16,11 @@ class Adjusted(Protocol):
     def notes(self) -> tuple[str, ...]: ...
 
 
-Fit = TypeVar("Fit", bound=Adjusted)
+AdjustedFit = TypeVar("AdjustedFit", bound=Adjusted)
 
 
 @dataclass(frozen=True)
-class TippingPoint(Generic[Fit]):
+class TippingPoint(Generic[AdjustedFit]):
     """Where a target is reached, if it is."""
 
     verdict: str
@@ -28,10 +28,10 @@ class TippingPoint(Generic[Fit]):
     reason: str
     """The same in words."""
     side: Side
-    scenario: Fit | None = None
+    scenario: AdjustedFit | None = None
 
     @property
-    def fit(self) -> Fit:
+    def fit(self) -> AdjustedFit:
         """The scenario at the tipping point."""
         if self.scenario is None:
             raise NoAnswerError(self.reason)

@@ -19,7 +19,7 @@ from pubbias_core.checks import Floats
 from pubbias_core.estimates import WIDTH_IN_ERRORS
 
 # Takes points, a column each; returns the log density, and rows of the quantities to summarise.
-Target = Callable[[Floats], tuple[Floats, Floats]]
+Density = Callable[[Floats], tuple[Floats, Floats]]
 
 LATTICE_POINTS, _LATTICE_MULTIPLIER = 1021, 76
 MIN_COPIES = 8
@@ -90,7 +90,9 @@ class Sample:
 class Sampler:
     """Draws from a proposal that each draw refits to the target."""
 
-    def __init__(self, target: Target, mean: Floats, scale: Floats, generator: np.random.RandomState) -> None:
+    def __init__(
+        self, target: Density, mean: Floats, scale: Floats, generator: np.random.RandomState
+    ) -> None:
         self._target, self._generator, dimension = target, generator, len(mean)
         self.mean, self._factor = mean, np.diag(scale)
         steps = [pow(_LATTICE_MULTIPLIER, axis, LATTICE_POINTS) for axis in range(dimension)]

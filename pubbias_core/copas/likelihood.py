@@ -46,7 +46,7 @@ def probit_terms(v: Floats) -> tuple[Floats, Floats, Floats]:
     return log_cdf, mills, bend
 
 
-class Spread(NamedTuple):
+class Variances(NamedTuple):
     """What ρ and τ² make of each study. With these, v = offset + slope · e."""
 
     a: Floats
@@ -61,7 +61,7 @@ class Spread(NamedTuple):
     slope: Floats
 
 
-def spread(s: Floats, u: Floats, c: Floats, rho: Floats, tau2: Floats) -> Spread:
+def spread(s: Floats, u: Floats, c: Floats, rho: Floats, tau2: Floats) -> Variances:
     """Return the parts of the likelihood that do not depend on the mean. Arguments broadcast."""
     inflation = 1 / (1 - rho * rho * c)
     sigma2 = s * s * inflation
@@ -69,7 +69,7 @@ def spread(s: Floats, u: Floats, c: Floats, rho: Floats, tau2: Floats) -> Spread
     variance = sigma2 + tau2
     precision, conditional = 1 / variance, 1 / (sigma2 * (1 - rho * rho) + tau2)
     scale = np.sqrt(precision * conditional)
-    return Spread(a, inflation, precision, conditional, scale, u * variance * scale, a * scale)
+    return Variances(a, inflation, precision, conditional, scale, u * variance * scale, a * scale)
 
 
 class Kernel(NamedTuple):
@@ -85,7 +85,7 @@ class Kernel(NamedTuple):
     """e/V."""
 
 
-def kernel(e: Floats, parts: Spread) -> Kernel:
+def kernel(e: Floats, parts: Variances) -> Kernel:
     """Return the likelihood of residuals `e`. It is concave in the mean."""
     v = parts.offset + parts.slope * e
     log_cdf, mills, bend = probit_terms(v)

@@ -11,7 +11,7 @@ from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import ndtr, ndtri
 
 from pubbias_core.checks import Floats
-from pubbias_core.copas.likelihood import Spread, kernel, log_probit, probit_terms, spread
+from pubbias_core.copas.likelihood import Variances, kernel, log_probit, probit_terms, spread
 from pubbias_core.copas.thinning import Counted
 from pubbias_core.solver import Indices
 
@@ -86,7 +86,7 @@ class Nodes:
         weights = np.exp(log_mass - log_mass.max())
         return nodes, _log_normals(weights / weights.sum(), means, spreads, skewness)
 
-    def _block(self, pairs: Indices) -> tuple[Spread, Floats]:
+    def _block(self, pairs: Indices) -> tuple[Variances, Floats]:
         """Return a row for each τ² of these pairs of a scenario and ρ, with a first guess at θ."""
         y, s = self._data.y, self._data.s
         scenario, rho = np.divmod(pairs, len(self._rho))
@@ -94,15 +94,15 @@ class Nodes:
         parts = spread(s, u, c, self._rho[rho, None, None], self._tau2[:, None])
         # A published effect has mean θ + aλ(u) and variance s² + τ².
         start = (y - parts.a[:, 0] * self._mills[scenario]) @ self._shares
-        return Spread(*(part.reshape(-1, len(y)) for part in parts)), start.ravel()
+        return Variances(*(part.reshape(-1, len(y)) for part in parts)), start.ravel()
 
 
-def _rows(parts: Spread, rows: Indices) -> Spread:
+def _rows(parts: Variances, rows: Indices) -> Variances:
     """Return these rows of the parts that `kernel` reads."""
     return parts._replace(precision=parts.precision[rows], offset=parts.offset[rows], slope=parts.slope[rows])
 
 
-def _modes(data: Counted, parts: Spread, start: Floats) -> tuple[Floats, Floats, Floats]:
+def _modes(data: Counted, parts: Variances, start: Floats) -> tuple[Floats, Floats, Floats]:
     """Return the height, place and width of each row's peak. Its curvature is monotone, so Newton is safe."""
     peak, mode, width = np.empty_like(start), start.copy(), np.empty_like(start)
     rows = np.arange(len(start))
@@ -119,7 +119,7 @@ def _modes(data: Counted, parts: Spread, start: Floats) -> tuple[Floats, Floats,
 
 
 def _moments(
-    data: Counted, parts: Spread, mode: Floats, width: Floats
+    data: Counted, parts: Variances, mode: Floats, width: Floats
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """Return each row's log mass in θ, mean, standard deviation and skewness, by Gauss-Hermite."""
     e, counts = data.y - mode[:, None], data.counts

@@ -13,7 +13,7 @@ from pubbias_core.checks import fold
 from pubbias_core.copas.average import CopasAverage, average
 from pubbias_core.copas.batch import Batch
 from pubbias_core.copas.fit import CopasFit, CopasFits
-from pubbias_core.copas.path_search import walk
+from pubbias_core.copas.path_search import follow_path
 from pubbias_core.copas.selection import (
     Path,
     Selection,
@@ -101,7 +101,7 @@ class CopasModel:
     @cached_property
     def automatic(self) -> CopasFit:
         """The least selection on the path that leaves no asymmetry at the 10% level."""
-        points = walk(
+        points = follow_path(
             self.fit_path,
             _AUTOMATIC_STEPS,
             lambda fit: _RESIDUAL_ROOT - fit.residual_statistic**0.5,

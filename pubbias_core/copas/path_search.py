@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pubbias_core.checks import Floats
+from pubbias_core.checks import Flags, Floats
 from pubbias_core.copas.fit import CopasFit
-from pubbias_core.solver import Flags, Indices
+from pubbias_core.solver import Indices
 
 # Fits the path at these p_small, given the fitted scenarios that enclose them, if any.
 PathFitter = Callable[[Floats, Sequence[CopasFit]], Sequence[CopasFit]]
@@ -33,7 +33,7 @@ class Point(NamedTuple):
     fit: CopasFit
 
 
-def walk(fit_path: PathFitter, steps: Floats, gap: Gap, *, k: int, tolerance: float) -> list[Point]:
+def follow_path(fit_path: PathFitter, steps: Floats, gap: Gap, *, k: int, tolerance: float) -> list[Point]:
     """Return the points visited, from no selection down, ending at the first with a gap of 0 or more.
 
     That last point is refined until its gap is under `tolerance`, or until it proves to lie on a jump.

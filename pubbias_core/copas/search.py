@@ -9,10 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
-from pubbias_core.checks import Floats
+from pubbias_core.checks import Flags, Floats
 from pubbias_core.copas.likelihood import kernel, spread
 from pubbias_core.copas.surface import BLOCK, Scaled, Surface
-from pubbias_core.solver import Flags, Indices, Maxima, maximise, newton_step
+from pubbias_core.solver import Indices, Maxima, maximise, newton_step
 
 # Past 0.99 the highest point can be a spike on the boundary, so the global search stops there.
 SEARCH_BOUND = float(np.arctanh(0.99))

@@ -10,7 +10,7 @@ import numpy as np
 from pubbias_core.checks import check_level, choose
 from pubbias_core.copas.fit import CopasFit, CopasFits
 from pubbias_core.copas.model import CopasModel
-from pubbias_core.copas.path_search import NEGLIGIBLE_GAP, Gap, PathFitter, Point, look_between, walk
+from pubbias_core.copas.path_search import NEGLIGIBLE_GAP, Gap, PathFitter, Point, follow_path, look_between
 from pubbias_core.copas.selection import check_chance
 from pubbias_core.direction import Side, better_sign, favoured_side
 from pubbias_core.errors import FitError
@@ -92,7 +92,7 @@ def copas_tipping(
     def gap(fit: CopasFit) -> float:
         return side * (target - value(fit)) / unit
 
-    points = walk(fit_path, steps, gap, k=len(studies), tolerance=_TOLERANCE)
+    points = follow_path(fit_path, steps, gap, k=len(studies), tolerance=_TOLERANCE)
     points = look_between(fit_path, points, gap, tolerance=_TOLERANCE)
     if points[-1].gap >= 0:
         undone = _next_step(fit_path, points[-1], lambda fit: -gap(fit))
@@ -137,7 +137,7 @@ def _next_step(fit_path: PathFitter, after: Point, gap: Gap) -> Point | None:
     """Return the first of the later `TIPPING_STEPS` with a gap above 0."""
     later = np.array([step for step in TIPPING_STEPS if step < after.p_small])
     try:
-        points = walk(fit_path, later, gap, k=after.fit.k, tolerance=np.inf)
+        points = follow_path(fit_path, later, gap, k=after.fit.k, tolerance=np.inf)
     except FitError:
         # Selection too severe to fit says nothing about the crossing.
         return None

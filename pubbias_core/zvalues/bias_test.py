@@ -9,7 +9,7 @@ import numpy as np
 from pubbias_core.checks import check_level, choose
 from pubbias_core.errors import NoAnswerError, RangeError
 from pubbias_core.zvalues.densities import Densities, densities
-from pubbias_core.zvalues.reports import MIN_VALUES, Reports, Values
+from pubbias_core.zvalues.reports import MIN_VALUES, ReportedValues, Reports
 from pubbias_core.zvalues.resampling import check_resampling
 from pubbias_core.zvalues.scales import Kind
 from pubbias_core.zvalues.selection import Fit, Likelihood, components
@@ -135,7 +135,7 @@ class BiasTest:
 
 
 def lrbt(
-    values: Values,
+    values: ReportedValues,
     kind: str | None = None,
     *,
     model: str = "default",

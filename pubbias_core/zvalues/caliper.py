@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import betainc
 
 from pubbias_core.errors import NoAnswerError, RangeError
-from pubbias_core.zvalues.reports import Reports, Values
+from pubbias_core.zvalues.reports import ReportedValues, Reports
 from pubbias_core.zvalues.rounding import negligible
 from pubbias_core.zvalues.scales import critical_z
 from pubbias_core.zvalues.tally import tally
@@ -26,7 +26,7 @@ class CaliperTest:
 
 
 def caliper_test(
-    values: Values, kind: str | None = None, *, width: float = 0.5, alpha: float = 0.05
+    values: ReportedValues, kind: str | None = None, *, width: float = 0.5, alpha: float = 0.05
 ) -> CaliperTest:
     """Compare the counts within `width` of the critical z (Gerber and Malhotra 2008).
 

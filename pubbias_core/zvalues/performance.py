@@ -9,7 +9,7 @@ from pubbias_core.checks import Floats
 from pubbias_core.zvalues.reporting_styles import HABITS
 from pubbias_core.zvalues.simulation import HABIT_REMOVALS, METHODS, Runs
 
-Table = dict[str, dict[str, float | None]]
+RateTable = dict[str, dict[str, float | None]]
 
 
 class Performance(Runs):
@@ -29,13 +29,13 @@ class Performance(Runs):
         """The biased samples for which every method has an estimate."""
         return self.biased & np.isfinite(self.missing).all(axis=1)
 
-    def methods(self) -> Table:
+    def methods(self) -> RateTable:
         """Return the error rates of each test and the errors of each estimate. None does not apply."""
         return {
             name: self._as_test(column) | self._as_estimate(column) for column, name in enumerate(METHODS)
         }
 
-    def habits(self) -> Table:
+    def habits(self) -> RateTable:
         """Return the default test's rejections under each habit of reporting."""
         unbiased, biased = (self.habit_p_values[self.percent_removed == level] for level in HABIT_REMOVALS)
         return {

@@ -18,7 +18,7 @@ MIN_VALUES = 20
 MAX_VALUES = 10_000_000
 
 Relations = NDArray[np.int8]
-Place = Callable[[int], str]
+PlaceNamer = Callable[[int], str]
 """Names the value at a position in a message."""
 
 
@@ -87,7 +87,9 @@ class Reports:
         return len(self.numbers)
 
     @classmethod
-    def of(cls, values: "Values", kind: str | None = None, place: Place = _position) -> "Reports":
+    def of(
+        cls, values: "ReportedValues", kind: str | None = None, place: PlaceNamer = _position
+    ) -> "Reports":
         """Read a column of numbers, text such as "p < .001", or both."""
         if isinstance(values, Reports):
             return values
@@ -110,7 +112,7 @@ class Reports:
         numbers: Floats,
         relations: Relations,
         kind: str | None = None,
-        place: Place = _position,
+        place: PlaceNamer = _position,
         named: Iterable[Kind] = (),
     ) -> "Reports":
         """Check parsed results and settle their kind. `named` holds the kinds that their text named."""
@@ -127,10 +129,10 @@ class Reports:
         return cls(numbers, relations, settled)
 
 
-Values = ArrayLike | Sequence[object] | Reports
+ReportedValues = ArrayLike | Sequence[object] | Reports
 
 
-def _read_cells(cells: list[object], place: Place) -> tuple[Floats, Relations, set[Kind]]:
+def _read_cells(cells: list[object], place: PlaceNamer) -> tuple[Floats, Relations, set[Kind]]:
     relations = np.zeros(len(cells), np.int8)
     parsed: dict[str, Report] = {}
     for index, cell in enumerate(cells):
@@ -150,7 +152,7 @@ def unreadable(place: str, cell: object) -> InputError:
     return InputError(f'{place} holds {content}, but needs a p- or z-value such as 0.03 or "p < .001".')
 
 
-def _check_z_bounds(numbers: Floats, relations: Relations, place: Place) -> None:
+def _check_z_bounds(numbers: Floats, relations: Relations, place: PlaceNamer) -> None:
     """Among z-values, "<.001" would count a highly significant result as z = 0."""
     bounds = np.flatnonzero(np.abs(relations) == 1)
     small = bounds[(numbers[bounds] > 0) & (numbers[bounds] <= 0.1)]
@@ -161,7 +163,7 @@ def _check_z_bounds(numbers: Floats, relations: Relations, place: Place) -> None
         )
 
 
-def _settle_kind(numbers: Floats, kind: Kind | None, place: Place) -> Kind:
+def _settle_kind(numbers: Floats, kind: Kind | None, place: PlaceNamer) -> Kind:
     if kind == "z":
         return kind
     outside = (numbers < 0) | (numbers > 1)

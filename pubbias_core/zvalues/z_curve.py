@@ -9,7 +9,7 @@ from scipy.special import ndtr
 from pubbias_core.checks import Floats, check_level, choose
 from pubbias_core.errors import InputError
 from pubbias_core.zvalues.mixture import fit_weights, folded_normal, refit_weights, rough_weights
-from pubbias_core.zvalues.reports import Reports, Values
+from pubbias_core.zvalues.reports import ReportedValues, Reports
 from pubbias_core.zvalues.resampling import check_resampling
 from pubbias_core.zvalues.scales import TOP_Z, critical_z
 from pubbias_core.zvalues.tally import Tally, tally
@@ -86,7 +86,12 @@ class ZCurve:
 
 
 def zcurve(
-    values: Values, kind: str | None = None, *, alpha: float = 0.05, samples: int = 1000, seed: int = 1
+    values: ReportedValues,
+    kind: str | None = None,
+    *,
+    alpha: float = 0.05,
+    samples: int = 1000,
+    seed: int = 1,
 ) -> ZCurve:
     """Fit folded normals with means 0 to 6, cut off at the threshold, to the significant results.
 

@@ -10,7 +10,7 @@ from pubbias_core.errors import InputError
 from xl_addin import call
 from xl_addin.freeze import freeze_workbook, verify_workbook
 from xl_addin.xlsx.calculating import size
-from xl_addin.xlsx.saved.sheet import Sheet
+from xl_addin.xlsx.saved.sheet import SavedSheet
 
 
 def texts(values):
@@ -64,7 +64,7 @@ def test_too_many_spilled_draws_are_refused_before_any_cell_is_read(model, monke
     edit_part(
         model.save(), "xl/worksheets/sheet2.xml", 't="array" ref="A1:A2"', 't="array" ref="A1:A1000000"'
     )
-    monkeypatch.setattr(Sheet, "cells", None)
+    monkeypatch.setattr(SavedSheet, "cells", None)
     with pytest.raises(InputError, match=f"over {size.MAX_CELLS:,} cells"):
         model.freeze()
 

@@ -8,12 +8,11 @@ from pubbias_core.copas import CopasTipping
 from pubbias_core.counts import Counts
 from pubbias_core.studies import Studies
 from xl_addin.cells.outputs import Outputs, read_or_error
-from xl_addin.cells.values import Cell
+from xl_addin.cells.values import Cell, Position
 
 COPAS, AVERAGE, INFLUENCE = "COPAS_ADJ", "COPAS_BAYES", "META_INFLUENCE"
 STRESS = "STRESS_ADJ", "STRESS_TIPPING"
 Arguments = dict[str, Any]
-Position = tuple[int, int]
 
 
 @dataclass(frozen=True, eq=False)

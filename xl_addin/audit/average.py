@@ -9,8 +9,8 @@ from xl_addin.audit.blocks import (
     REMARK,
     TOLERANCE,
     Block,
-    Column,
     Quantity,
+    StepColumn,
     StudyCells,
 )
 from xl_addin.audit.least_squares import UNADJUSTED_COLUMNS, add_unadjusted
@@ -104,15 +104,15 @@ def _add_figures(block: Block, analysis: Analysis) -> None:
     block.assume("direction", "Favoured results", analysis.output("direction"), "The side of ρ")
 
 
-def _extremes() -> list[Column]:
+def _extremes() -> list[StepColumn]:
     """Return each study's unpublished counterparts in the mildest and in the severest scenario."""
-    columns = [Column("share", "Relative precision", _SHARE)]
+    columns = [StepColumn("share", "Relative precision", _SHARE)]
     for name, end, sure in (("mildest", "max", _SURE), ("severest", "min", f"NORM.S.INV({NEARLY_CERTAIN})")):
         small = f"IF({{small_{end}}}<1,NORM.S.INV({{small_{end}}}),{_SURE})"
         large = f"IF({{large_{end}}}<1,NORM.S.INV({{large_{end}}}),MAX({small},{sure}))"
         u = f"{{u_{name}}}"
         columns += [
-            Column(f"u_{name}", f"u, {name}", f"(1-{{share}})*{small}+{{share}}*{large}"),
-            Column(name, f"Unpublished,\n{name}", f"NORM.S.DIST(-{u},TRUE)/NORM.S.DIST({u},TRUE)"),
+            StepColumn(f"u_{name}", f"u, {name}", f"(1-{{share}})*{small}+{{share}}*{large}"),
+            StepColumn(name, f"Unpublished,\n{name}", f"NORM.S.DIST(-{u},TRUE)/NORM.S.DIST({u},TRUE)"),
         ]
     return columns

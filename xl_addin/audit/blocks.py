@@ -41,13 +41,13 @@ class Quantity(NamedTuple):
     """What counts as a large difference when the number itself is near 0."""
 
 
-class Column(NamedTuple):
+class StepColumn(NamedTuple):
     name: str
     header: str
     formula: str
 
 
-STUDY_COLUMNS = Column("y", "Effect y", ""), Column("s", "Standard\nerror s", "")
+STUDY_COLUMNS = StepColumn("y", "Effect y", ""), StepColumn("s", "Standard\nerror s", "")
 
 
 def verdict(condition: str, passed: str = OK) -> Formula:
@@ -101,7 +101,7 @@ class StudyCells:
     def cell(self, study: int, column: int) -> Formula:
         return Formula(self.sheet.ref((self.first_row + study, column)))
 
-    def columns(self) -> dict[Column, Sequence[Content]]:
+    def columns(self) -> dict[StepColumn, Sequence[Content]]:
         """Return the effects `{y}` and the standard errors `{s}`, for `Block.table`."""
         studies = range(len(self.labels))
         return {
@@ -189,7 +189,10 @@ class Block:
         self.quantities |= {name: Quantity(name, "", "", "", scale) for name, scale in scales.items()}
 
     def table(
-        self, labels: Sequence[Content], columns: Sequence[Column], given: Mapping[Column, Sequence[Content]]
+        self,
+        labels: Sequence[Content],
+        columns: Sequence[StepColumn],
+        given: Mapping[StepColumn, Sequence[Content]],
     ) -> None:
         """Add a row for each study: its label, its cells of the `given` columns, and then the formulas."""
         formulas = [Formula(column.formula) for column in columns]

@@ -23,7 +23,7 @@ from xl_addin.audit.blocks import (
     verdict,
 )
 from xl_addin.audit.findings import Findings
-from xl_addin.audit.inputs import SAMPLE_ROWS, Inputs, Range, plain
+from xl_addin.audit.inputs import SAMPLE_ROWS, InputSheet, Range, plain
 from xl_addin.audit.names import listed
 from xl_addin.cells.values import CellError, Result
 from xl_addin.functions import FUNCTIONS
@@ -67,7 +67,7 @@ _RESULT_COLUMN = _CALL_HEADERS.index("Result")
 class CallSheets:
     """Fills the sheet of calls and the sheet of values."""
 
-    def __init__(self, calls: Sheet, values: Sheet, findings: Findings, inputs: Inputs) -> None:
+    def __init__(self, calls: Sheet, values: Sheet, findings: Findings, inputs: InputSheet) -> None:
         self._calls, self._values, self._findings, self._inputs = calls, values, findings, inputs
         self.checked = 0
         """The number of rows on the sheet of values."""

@@ -17,7 +17,7 @@ from xl_addin.audit.methods import ADJUSTMENTS, TESTS
 from xl_addin.audit.names import describe, listed, method_name, places, side_taken
 from xl_addin.audit.references import cited_in
 from xl_addin.audit.scales import known_measures, measure_name, same_trials
-from xl_addin.audit.wording import Scale, blank, p_value, percent, quoted
+from xl_addin.audit.wording import EffectScale, blank, p_value, percent, quoted
 from xl_addin.cells.values import CellError
 
 _MAX_SCENARIOS = 20
@@ -46,7 +46,7 @@ def draft_text(findings: Findings, source_name: str) -> str:
     for tipping in findings.tippings:
         groups.setdefault(tipping.studies, [])
     for data, group in groups.items():
-        paragraphs += _results(findings, data, group, Scale(measures.get(data)))
+        paragraphs += _results(findings, data, group, EffectScale(measures.get(data)))
     paragraphs += _omissions(findings, analyses)
     text = "\n\n".join(filter(None, paragraphs))
     return (
@@ -69,7 +69,7 @@ def _described(findings: Findings) -> list[Analysis]:
 
 
 def _results(
-    findings: Findings, data: Studies | Counts, group: Sequence[Analysis], scale: Scale
+    findings: Findings, data: Studies | Counts, group: Sequence[Analysis], scale: EffectScale
 ) -> Iterator[str]:
     own = (index for index, studies in findings.studies_of.items() if studies is data)
     where = places(findings.calls, sorted({*own, *(call for analysis in group for call in analysis.calls)}))
@@ -105,7 +105,7 @@ def _results(
     yield "\n".join(_cautions(group))
 
 
-def _finding(analysis: Analysis, scale: Scale) -> str:
+def _finding(analysis: Analysis, scale: EffectScale) -> str:
     if analysis.function == "META_POOL":
         i2 = analysis.output("I2")
         spread = "" if isinstance(i2, CellError) else f", with I² = {i2:.0f}%"
@@ -115,7 +115,7 @@ def _finding(analysis: Analysis, scale: Scale) -> str:
         )
     if analysis.function == "META_MH":
         # Its own measure, since one table of counts can be pooled on several scales.
-        own = Scale(measure_name(analysis.options["measure"]))
+        own = EffectScale(measure_name(analysis.options["measure"]))
         return f"The Mantel-Haenszel {own.measure} was {own.effect(analysis)}."
     if analysis.function == INFLUENCE:
         return influence_sentences(analysis, scale)
@@ -127,7 +127,7 @@ def _finding(analysis: Analysis, scale: Scale) -> str:
     return ""
 
 
-def _average(analysis: Analysis, scale: Scale) -> str:
+def _average(analysis: Analysis, scale: EffectScale) -> str:
     return (
         f"Averaged over Copas scenarios in which the least precise study's chance of publication is "
         f"{_chance(analysis, 'p_small')}, with {side_taken(analysis)}, the {scale.name} would be "
@@ -135,7 +135,7 @@ def _average(analysis: Analysis, scale: Scale) -> str:
     )
 
 
-def _scenario_sentences(findings: Findings, fits: Sequence[Analysis], scale: Scale) -> Iterator[str]:
+def _scenario_sentences(findings: Findings, fits: Sequence[Analysis], scale: EffectScale) -> Iterator[str]:
     for fit in (fit for fit in fits if fit in findings.automatic):
         if fit.result.unpublished == 0:
             yield (
@@ -163,7 +163,7 @@ def _scenario_sentences(findings: Findings, fits: Sequence[Analysis], scale: Sca
     yield "The table shows what the effect would be under each assumption."
 
 
-def _table(findings: Findings, analyses: Sequence[Analysis], scale: Scale) -> Iterator[str]:
+def _table(findings: Findings, analyses: Sequence[Analysis], scale: EffectScale) -> Iterator[str]:
     yield (
         "| Scenario | Chance of publication: least, most precise study | Unpublished studies | Effect | "
         "Residual asymmetry, p |"

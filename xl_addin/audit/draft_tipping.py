@@ -10,13 +10,13 @@ from pubbias_core.stress import stress_tipping
 from pubbias_core.studies import Studies
 from pubbias_core.verdict import path_cases
 from xl_addin.audit.analyses import Analysis, Tipping
-from xl_addin.audit.wording import Scale, blank
+from xl_addin.audit.wording import EffectScale, blank
 
 # Without `better`, a decision that always fails looks like one that always holds.
 _MAY_FAIL = blank("the call does not say which side is better, so check that the conclusion holds at all")
 
 
-def stress_paragraphs(tippings: Sequence[Analysis], scale: Scale) -> Iterator[str]:
+def stress_paragraphs(tippings: Sequence[Analysis], scale: EffectScale) -> Iterator[str]:
     """Yield a paragraph for each target of STRESS_TIPPING, with the assumed trials before the bound."""
     groups: dict[tuple[float, str | None], list[Analysis]] = {}
     for tipping in tippings:
@@ -33,7 +33,7 @@ def stress_paragraphs(tippings: Sequence[Analysis], scale: Scale) -> Iterator[st
         yield " ".join(sentences)
 
 
-def path_paragraph(tipping: Tipping, scale: Scale) -> str:
+def path_paragraph(tipping: Tipping, scale: EffectScale) -> str:
     """Return what a search along the Copas path found."""
     what = scale.name if tipping.limit == "estimate" else f"{tipping.limit} {100 * tipping.level:g}% limit"
     cases, fields = path_cases(tipping.studies, tipping.target, tipping.point)
@@ -52,7 +52,7 @@ def path_paragraph(tipping: Tipping, scale: Scale) -> str:
     return " ".join(sentences)
 
 
-def influence_sentences(analysis: Analysis, scale: Scale) -> str:
+def influence_sentences(analysis: Analysis, scale: EffectScale) -> str:
     """Return the range of the estimates without one study, and any study that drives the result."""
     found = analysis.result
     low, high = (scale.number(one.pooled.estimate) for one in (found.lowest, found.highest))
@@ -67,12 +67,12 @@ def influence_sentences(analysis: Analysis, scale: Scale) -> str:
     return f"{spread} {compose({'driver': 'drives' if found.driver.drives else 'outlier'}, fields)}"
 
 
-def _threshold(what: str, target: float, scale: Scale) -> str:
+def _threshold(what: str, target: float, scale: EffectScale) -> str:
     meaning = blank("say what this threshold means")
     return f"The conclusion changes where the {what} reaches {scale.number(target)} {meaning}."
 
 
-def _evidence(studies: Studies, target: float, better: str | None, fails: bool, scale: Scale) -> str:
+def _evidence(studies: Studies, target: float, better: str | None, fails: bool, scale: EffectScale) -> str:
     counted = PHRASES["one_study" if len(studies) == 1 else "many_studies"].format(k=len(studies))
     if better is None:
         return f"On the {counted}, the {scale.name} is {side_of(pool(studies).estimate - target)} than that."
@@ -80,7 +80,7 @@ def _evidence(studies: Studies, target: float, better: str | None, fails: bool, 
     return compose({"evidence": "fails" if fails else "holds"}, {"studies": counted, "claim": claim})
 
 
-def _trials(analysis: Analysis, scale: Scale) -> str:
+def _trials(analysis: Analysis, scale: EffectScale) -> str:
     point, (effect, error) = analysis.result, (analysis.options[name] for name in ("effect", "std_error"))
     assumed = PHRASES["some_effect" if effect else "no_effect"]
     size = (

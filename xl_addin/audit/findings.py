@@ -17,13 +17,14 @@ from pubbias_core.draws import DEVIATES
 from pubbias_core.errors import PubbiasError
 from pubbias_core.scenarios import Decision
 from pubbias_core.studies import Studies
-from xl_addin.audit.analyses import AVERAGE, COPAS, Analysis, Arguments, Position, Reading, Tipping
+from xl_addin.audit.analyses import AVERAGE, COPAS, Analysis, Arguments, Reading, Tipping
 from xl_addin.audit.methods import METHODS
 from xl_addin.audit.records import RecordedCall
 from xl_addin.cells.arguments import Spread, bind, is_auto
 from xl_addin.cells.columns import read_studies
 from xl_addin.cells.outputs import QUANTILES, Outputs
 from xl_addin.cells.spreading import spread_over, spread_over_rows
+from xl_addin.cells.values import Position
 from xl_addin.functions import FUNCTIONS
 from xl_addin.functions.copas import COPAS_OUTPUTS
 from xl_addin.functions.effect_sizes import read_counts

@@ -2,7 +2,7 @@
 
 from pubbias_core.pooling import pool
 from xl_addin.audit.analyses import Analysis
-from xl_addin.audit.blocks import TOLERANCE, Block, Column, Quantity, StudyCells
+from xl_addin.audit.blocks import TOLERANCE, Block, Quantity, StepColumn, StudyCells
 from xl_addin.audit.least_squares import UNADJUSTED_COLUMNS, add_unadjusted
 from xl_addin.audit.nudges import UNIT
 from xl_addin.cells.values import CellError
@@ -23,12 +23,12 @@ _MOVE = "ABS({rest}-{unadjusted})"
 _DRIVES = f"OR({{big_w}}>SUM({{all_big_w}})/2,{_MOVE}>NORM.S.INV(0.975)*{{rest_se}})"
 _OUTLIES = "ABS({y}-{rest})>T.INV.2T(0.05/{k},{k}-2)*SQRT({s}^2+{rest_tau2}+{rest_se}^2)"
 _COLUMNS = (
-    Column("rest", "Estimate\nwithout it", f"SUMPRODUCT({_WEIGHTS}*{{all_y}})*{{rest_se}}^2"),
-    Column("rest_se", "Its standard\nerror", f"1/SQRT(SUMPRODUCT({_WEIGHTS}))"),
-    Column("gap", "Error in τ²", f"ABS(MAX(0,{_STEP})-{{rest_tau2}})/({{rest_tau2}}+{UNIT}^2)"),
-    Column("driving", "Drives", f"IF({{k}}<3,0,IF({_DRIVES},1,0))"),
-    Column("outlying", "Outlier", f"IF({{k}}<3,0,IF({_OUTLIES},1,0))"),
-    Column(
+    StepColumn("rest", "Estimate\nwithout it", f"SUMPRODUCT({_WEIGHTS}*{{all_y}})*{{rest_se}}^2"),
+    StepColumn("rest_se", "Its standard\nerror", f"1/SQRT(SUMPRODUCT({_WEIGHTS}))"),
+    StepColumn("gap", "Error in τ²", f"ABS(MAX(0,{_STEP})-{{rest_tau2}})/({{rest_tau2}}+{UNIT}^2)"),
+    StepColumn("driving", "Drives", f"IF({{k}}<3,0,IF({_DRIVES},1,0))"),
+    StepColumn("outlying", "Outlier", f"IF({{k}}<3,0,IF({_OUTLIES},1,0))"),
+    StepColumn(
         "pull",
         "Move, if it\ncan be named",
         f'IF(IF(SUM({{all_driving}})>0,{{driving}},{{outlying}})=1,{_MOVE},"")',
@@ -59,9 +59,9 @@ def rebuild_influence(block: Block, analysis: Analysis, studies: StudyCells) -> 
     if analysis.result.driver is not None:
         block.compare(drives, int(analysis.output("drives")))
     given = studies.columns()
-    given[Column("row", "Row in\nthe ranges", "")] = analysis.options["rows"]
+    given[StepColumn("row", "Row in\nthe ranges", "")] = analysis.options["rows"]
     without = map(analysis.studies.without, range(len(analysis.data)))
-    given[Column("rest_tau2", "τ² without it", "")] = [pool(others).tau2 for others in without]
+    given[StepColumn("rest_tau2", "τ² without it", "")] = [pool(others).tau2 for others in without]
     block.table(studies.labels, _COLUMNS, given)
 
 

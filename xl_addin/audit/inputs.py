@@ -9,9 +9,8 @@ from pubbias_core.errors import PubbiasError
 from pubbias_core.studies import Studies
 from xl_addin.audit.blocks import GIVEN, LABEL, LEFT_HEADER, RIGHT_HEADER, StudyCells, show_extremes
 from xl_addin.cells.coercion import read_grid
-from xl_addin.cells.values import CellError
+from xl_addin.cells.values import CellError, Scalar
 from xl_addin.xlsx.writing import Sheet, style
-from xl_addin.xlsx.writing.book import Value
 
 MAX_RANGE_CELLS = 30_000
 MAX_CELLS = 200_000
@@ -22,7 +21,7 @@ _MAX_IN_WORDS = 8
 _MAX_RIGHT_ALIGNED = 28
 _WHOLE, _LONG_TEXT = GIVEN | style.number("General"), GIVEN | style.INDENT
 
-Grid = tuple[tuple[object, ...], ...]
+ListedRange = tuple[tuple[object, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -35,14 +34,14 @@ class Range:
     size: str
 
 
-def plain(cell: object) -> Value:
+def plain(cell: object) -> Scalar:
     """Return a cell as the audit lists it. An error is shown as text, so that any real one is a fault."""
     if isinstance(cell, CellError):
         return cell.code
     return cell if cell is None or isinstance(cell, float | int | str) else str(cell)
 
 
-class Inputs:
+class InputSheet:
     """Lists data as they are asked for, up to `MAX_CELLS` in all."""
 
     def __init__(self, sheet: Sheet, study_sets: Sequence[Studies]) -> None:
@@ -51,7 +50,7 @@ class Inputs:
         self.studies: dict[Studies, StudyCells] = {}
         self.cut: list[str] = []
         """The tables and ranges that are not listed in full."""
-        self._ranges: dict[Grid, Range] = {}
+        self._ranges: dict[ListedRange, Range] = {}
         self._row, self._room = 3, MAX_CELLS
         show_extremes(sheet, "B1", f"{xl_col_to_name(_MAX_COLUMNS)}{MAX_CELLS}")
         sheet.heading("Inputs and array results", "The rebuilt analyses read their studies from this sheet.")
@@ -81,7 +80,7 @@ class Inputs:
         """List a result, or as many of its first rows as there is room for."""
         return self._list(_grid(value), source, SAMPLE_ROWS)
 
-    def _list(self, grid: Grid, source: str, max_rows: int | None) -> Range:
+    def _list(self, grid: ListedRange, source: str, max_rows: int | None) -> Range:
         if grid not in self._ranges:
             name, width = f"Range {len(self._ranges) + 1}", len(grid[0])
             rows = grid[: max(0, min(MAX_RANGE_CELLS, self._room)) // width] if width <= _MAX_COLUMNS else ()
@@ -101,7 +100,7 @@ class Inputs:
         self.sheet.row((self._row + 1, 0), headers, [LEFT_HEADER, *[RIGHT_HEADER] * len(headers)])
         self._row += 2
 
-    def _add_rows(self, labels: Sequence[Value], rows: Sequence[Sequence[Value]]) -> None:
+    def _add_rows(self, labels: Sequence[Scalar], rows: Sequence[Sequence[Scalar]]) -> None:
         for label, row in zip(labels, rows, strict=True):
             self.sheet.row((self._row, 0), [label, *row], [LABEL | style.LEFT, *map(_look, row)])
             self._row += 1
@@ -109,7 +108,7 @@ class Inputs:
         self.sheet.print_area = f"A1:P{self._row}"
 
 
-def _grid(value: object) -> Grid:
+def _grid(value: object) -> ListedRange:
     """Return any value as rows of cells, less the blank rows that end a whole column."""
     try:
         rows = list(read_grid(value, "The range"))
@@ -120,14 +119,14 @@ def _grid(value: object) -> Grid:
     return tuple(map(tuple, rows))
 
 
-def _look(cell: Value) -> style.Style:
+def _look(cell: Scalar) -> style.Style:
     if isinstance(cell, str):
         # Long text, such as a table's notes, runs on to the right.
         return _LONG_TEXT if len(cell) > _MAX_RIGHT_ALIGNED else GIVEN
     return _WHOLE if isinstance(cell, float) and cell.is_integer() else GIVEN
 
 
-def _in_words(cell: Value) -> str:
+def _in_words(cell: Scalar) -> str:
     if isinstance(cell, float):
         return f"{cell:.15g}"
     if isinstance(cell, str):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pubbias_core.pooling import pool
 from xl_addin.audit.analyses import Analysis
-from xl_addin.audit.blocks import GIVEN, LABEL, REMARK, Block, Column, Quantity, StudyCells
+from xl_addin.audit.blocks import GIVEN, LABEL, REMARK, Block, Quantity, StepColumn, StudyCells
 from xl_addin.audit.likelihood import SELECTION
 from xl_addin.audit.nudges import UNIT
 from xl_addin.cells.values import CellError
@@ -18,7 +18,7 @@ INTRODUCTION = (
 # Some spreadsheets take a tail as 1 less the rest, so p-values are compared to 1e-12 and no closer.
 _SMALLEST_P = "1E-6"
 _K = Quantity("k", "Studies k", "COUNT({all_y})", "")
-_WEIGHT = Column("w", "Weight w", "1/{s}^2")
+_WEIGHT = StepColumn("w", "Weight w", "1/{s}^2")
 SIGN = 'IF({direction}="higher",1,-1)'
 _Z = "NORM.S.INV((1+{level})/2)"
 _ML_STEP = "SUMPRODUCT({all_big_w}^2*({all_e}^2-{all_s}^2))/SUMSQ({all_big_w})"
@@ -68,8 +68,8 @@ _SPREADS = (
     Quantity("median_se", "Median standard error", "MEDIAN({all_s})", "Of the studies", "0"),
     Quantity("mean_spread", "Mean spread", "SUMPRODUCT({all_big_w}^0.5)/SUM({all_big_w})", "Σ√W/ΣW", "0"),
 )
-_RANDOM_WEIGHT = Column("big_w", "Weight W", "1/({s}^2+{tau2_used})")
-UNADJUSTED_COLUMNS = _RANDOM_WEIGHT, Column("e", "Residual e", "{y}-{unadjusted}")
+_RANDOM_WEIGHT = StepColumn("big_w", "Weight W", "1/({s}^2+{tau2_used})")
+UNADJUSTED_COLUMNS = _RANDOM_WEIGHT, StepColumn("e", "Residual e", "{y}-{unadjusted}")
 _T_POOLED = "T.INV.2T(1-{level},{k}-1)"
 _POOLED = (
     Quantity(
@@ -135,7 +135,7 @@ def rebuild_pooling(block: Block, analysis: Analysis, studies: StudyCells) -> No
         Quantity("tau", "τ", "SQRT({tau2_used})", "", UNIT),
         *_POOLED,
     ]
-    columns = _WEIGHT, _RANDOM_WEIGHT, Column("e", "Residual e", "{y}-{estimate}")
+    columns = _WEIGHT, _RANDOM_WEIGHT, StepColumn("e", "Residual e", "{y}-{estimate}")
     add_results(block, analysis, studies, quantities, columns)
 
 
@@ -163,7 +163,7 @@ def rebuild_pet_peese(block: Block, analysis: Analysis, studies: StudyCells) -> 
     """Add both regressions, and the choice between them."""
     add_side(block, analysis.options["direction"])
     add_unadjusted(block, analysis)
-    quantities, columns = [_MEAN], [_WEIGHT, Column("s2", "s²", "{s}^2")]
+    quantities, columns = [_MEAN], [_WEIGHT, StepColumn("s2", "s²", "{s}^2")]
     for name, x, symbol in (("pet", "s", "s"), ("peese", "s2", "s²")):
         line, residuals = _line(name, f"{name.upper()} ", x, symbol)
         # Points that lie exactly on the line leave only the studies' own errors.
@@ -209,7 +209,7 @@ def rebuild_moment(block: Block, analysis: Analysis, studies: StudyCells) -> Non
         *NORMAL_INFERENCE,
         Quantity("unpublished", "Unpublished studies M", "SUM({all_missing})", "Σ (1 − Φ(u))/Φ(u)"),
     ]
-    bias = Column("x", "x", "{s}*NORM.S.DIST({u},FALSE)/{chance}")
+    bias = StepColumn("x", "x", "{s}*NORM.S.DIST({u},FALSE)/{chance}")
     add_results(block, analysis, studies, quantities, [_WEIGHT, *SELECTION[:3], bias, *residuals])
 
 
@@ -217,7 +217,7 @@ _MEAN = Quantity("mean_y", "Mean effect", "SUMPRODUCT({all_w},{all_y})/SUM({all_
 _SHARED = _K, _MEAN
 
 
-def _line(name: str, title: str, x: str, symbol: str) -> tuple[list[Quantity], list[Column]]:
+def _line(name: str, title: str, x: str, symbol: str) -> tuple[list[Quantity], list[StepColumn]]:
     """Return the weighted regression of y on the column `x`, under names that start with `name`."""
     mean, spread, slope, residuals = (
         f"{{{name}_mean}}",
@@ -252,7 +252,7 @@ def _line(name: str, title: str, x: str, symbol: str) -> tuple[list[Quantity], l
         for step, label, formula, how in steps
     ]
     return quantities, [
-        Column(
+        StepColumn(
             f"{name}_e",
             f"{title}\nresidual e" if title else "Residual e",
             f"{{y}}-{{mean_y}}-{slope}*({{{x}}}-{mean})",
@@ -281,7 +281,7 @@ def add_results(
     analysis: Analysis,
     studies: StudyCells,
     quantities: Sequence[Quantity],
-    columns: Sequence[Column],
+    columns: Sequence[StepColumn],
 ) -> None:
     """Add the quantities, each beside any output of its name, and then the table of studies."""
     block.header("Quantity", "Rebuilt", "Reported", "Difference", "Check")

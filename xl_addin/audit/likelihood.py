@@ -1,9 +1,9 @@
 """The Copas log-likelihood in native formulas, a column for each step."""
 
-from xl_addin.audit.blocks import Column
+from xl_addin.audit.blocks import StepColumn
 
 # Φ underflows near −38. From −30 down, five terms of its asymptotic series give ln Φ to 2e-12.
-LOG_PHI = Column(
+LOG_PHI = StepColumn(
     "log_phi",
     "ln Φ(v)",
     "IF({v}>-30,LN(NORM.S.DIST({v},TRUE)),"
@@ -12,21 +12,21 @@ LOG_PHI = Column(
 NORMAL_TERM = "(LN(2*PI()*{variance})+({y}-{theta})^2/{variance})/2"
 
 SELECTION = (
-    Column("u", "u", "{gamma0}+{gamma1}/{s}"),
-    Column("chance", "Chance Φ(u)", "NORM.S.DIST({u},TRUE)"),
-    Column("missing", "Unpublished", "NORM.S.DIST(-{u},TRUE)/{chance}"),
-    Column("c", "c", "NORM.S.DIST({u},FALSE)/{chance}*({u}+NORM.S.DIST({u},FALSE)/{chance})"),
+    StepColumn("u", "u", "{gamma0}+{gamma1}/{s}"),
+    StepColumn("chance", "Chance Φ(u)", "NORM.S.DIST({u},TRUE)"),
+    StepColumn("missing", "Unpublished", "NORM.S.DIST(-{u},TRUE)/{chance}"),
+    StepColumn("c", "c", "NORM.S.DIST({u},FALSE)/{chance}*({u}+NORM.S.DIST({u},FALSE)/{chance})"),
 )
 LIKELIHOOD = (
-    Column("sigma2", "σ²", "{s}^2/(1-{rho}^2*{c})"),
-    Column("variance", "V", "{sigma2}+{tau}^2"),
-    Column("r", "r", "{rho}*SQRT({sigma2}/{variance})"),
+    StepColumn("sigma2", "σ²", "{s}^2/(1-{rho}^2*{c})"),
+    StepColumn("variance", "V", "{sigma2}+{tau}^2"),
+    StepColumn("r", "r", "{rho}*SQRT({sigma2}/{variance})"),
     # The divisor is √(1 − r²), in a form that keeps more digits when r is near 1.
-    Column(
+    StepColumn(
         "v", "v", "({u}+{r}*({y}-{theta})/SQRT({variance}))/SQRT(({sigma2}*(1-{rho}^2)+{tau}^2)/{variance})"
     ),
     LOG_PHI,
-    Column("term", "Log-likelihood", f"{{log_phi}}-LN({{chance}})-{NORMAL_TERM}"),
+    StepColumn("term", "Log-likelihood", f"{{log_phi}}-LN({{chance}})-{NORMAL_TERM}"),
 )
 EQUATIONS = (
     "A study with effect y and standard error s is published with chance Φ(u), where u = γ0 + γ1/s, and "

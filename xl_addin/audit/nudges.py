@@ -14,8 +14,8 @@ from xl_addin.audit.blocks import (
     LABEL,
     REMARK,
     Block,
-    Column,
     Quantity,
+    StepColumn,
 )
 from xl_addin.xlsx.writing import Formula
 
@@ -78,11 +78,11 @@ def add_inference(block: Block, analysis: Analysis, size: str, df: str, how: str
 
 
 def add_nudges(
-    block: Block, studies: Studies, likelihood: Sequence[Column], nudges: Mapping[str, tuple[str, str]]
-) -> list[Column]:
+    block: Block, studies: Studies, likelihood: Sequence[StepColumn], nudges: Mapping[str, tuple[str, str]]
+) -> list[StepColumn]:
     """Add two checks for each parameter, and return the columns that they need in the table of studies."""
     block.header("Is it a maximum?", "Nudged value", "Log-likelihood", "Change", "Check")
-    columns: list[Column] = []
+    columns: list[StepColumn] = []
     for parameter, (symbol, formula) in nudges.items():
         for sign, word in (("+", "up"), ("-", "down")):
             name, row = f"{parameter}_{word}", block.row + 1
@@ -98,7 +98,7 @@ def add_nudges(
     return columns
 
 
-def _moved(likelihood: Sequence[Column], parameter: str, nudge: str, title: str) -> list[Column]:
+def _moved(likelihood: Sequence[StepColumn], parameter: str, nudge: str, title: str) -> list[StepColumn]:
     """Return the columns that change when `parameter` takes the value named `nudge`, each renamed for it."""
     renamed, columns = {f"{{{parameter}}}": f"{{{nudge}}}"}, []
     for name, header, original in likelihood:
@@ -107,7 +107,7 @@ def _moved(likelihood: Sequence[Column], parameter: str, nudge: str, title: str)
             formula = formula.replace(old, new)
         if formula != original:
             renamed[f"{{{name}}}"] = f"{{{name}_{nudge}}}"
-            columns.append(Column(f"{name}_{nudge}", f"{title}: {header}", formula))
+            columns.append(StepColumn(f"{name}_{nudge}", f"{title}: {header}", formula))
     return columns
 
 

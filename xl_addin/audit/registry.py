@@ -7,7 +7,7 @@ from pubbias_core.copas.likelihood import LOG_ROOT_2PI, kernel, spread
 from pubbias_core.copas.registry import RegistryFit
 from xl_addin.audit import nudges
 from xl_addin.audit.analyses import Analysis
-from xl_addin.audit.blocks import Block, Column, Quantity, StudyCells
+from xl_addin.audit.blocks import Block, Quantity, StepColumn, StudyCells
 from xl_addin.audit.likelihood import LOG_PHI, NORMAL_TERM
 
 INTRODUCTION = (
@@ -25,12 +25,12 @@ INTRODUCTION = (
 
 _V = "({u}+{r}*({y}-{theta})/SQRT({variance}))/SQRT(({s}^2*(1-{rho}^2)+{tau}^2)/{variance})"
 _LIKELIHOOD = (
-    Column("u", "u", "{alpha0}+{alpha1}*SQRT({n})"),
-    Column("variance", "V", 'IF({published}=1,{s}^2+{tau}^2,"")'),
-    Column("r", "r", 'IF({published}=1,{rho}*{s}/SQRT({variance}),"")'),
-    Column("v", "v", f"IF({{published}}=1,{_V},-{{u}})"),
+    StepColumn("u", "u", "{alpha0}+{alpha1}*SQRT({n})"),
+    StepColumn("variance", "V", 'IF({published}=1,{s}^2+{tau}^2,"")'),
+    StepColumn("r", "r", 'IF({published}=1,{rho}*{s}/SQRT({variance}),"")'),
+    StepColumn("v", "v", f"IF({{published}}=1,{_V},-{{u}})"),
     LOG_PHI,
-    Column("term", "Log-likelihood", f"{{log_phi}}-IF({{published}}=1,{NORMAL_TERM},0)"),
+    StepColumn("term", "Log-likelihood", f"{{log_phi}}-IF({{published}}=1,{NORMAL_TERM},0)"),
 )
 _SLOPE_UNIT = "1/SQRT(MAX({all_n}))"
 _NUDGES = {
@@ -64,8 +64,8 @@ def rebuild_registry(block: Block, analysis: Analysis, studies: StudyCells) -> N
     block.compare(Quantity("spread", "Scale of θ", "SQRT(MIN({all_variance})/{k})", "For its nudges"), None)
     columns = [*_LIKELIHOOD, *nudges.add_nudges(block, fit.studies, _LIKELIHOOD, _NUDGES)]
     given = {column: [*cells, *[None] * fit.unpublished] for column, cells in studies.columns().items()}
-    given[Column("n", "Size n", "")] = [*fit.sizes.tolist(), *fit.unpublished_sizes.tolist()]
-    given[Column("published", "Published", "")] = [*[1] * fit.k, *[0] * fit.unpublished]
+    given[StepColumn("n", "Size n", "")] = [*fit.sizes.tolist(), *fit.unpublished_sizes.tolist()]
+    given[StepColumn("published", "Published", "")] = [*[1] * fit.k, *[0] * fit.unpublished]
     block.table([*studies.labels, *(f"unpublished {n + 1}" for n in range(fit.unpublished))], columns, given)
 
 

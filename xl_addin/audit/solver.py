@@ -17,7 +17,7 @@ from xl_addin.audit.blocks import (
     REMARK,
     STUDY_COLUMNS,
     Block,
-    Column,
+    StepColumn,
     StudyCells,
     show_extremes,
 )
@@ -93,7 +93,9 @@ def add_solver(
     inputs = next(iter(studies.values()))
     last = max(cells.first_row + len(cells.labels) for cells in studies.values())
     columns = [
-        Column(name, header, f"INDEX({inputs.sheet.ref(f'{letter}1:{letter}{last}')},{{start}}+{{study}}-1)")
+        StepColumn(
+            name, header, f"INDEX({inputs.sheet.ref(f'{letter}1:{letter}{last}')},{{start}}+{{study}}-1)"
+        )
         for (name, header, _), letter in zip(STUDY_COLUMNS, "BC", strict=True)
     ]
     padded = [

@@ -13,7 +13,7 @@ def blank(request: str) -> str:
 
 
 @dataclass(frozen=True)
-class Scale:
+class EffectScale:
     """How effects are written: as ratios where the calls say that they are logarithms of ratios."""
 
     measure: str | None

@@ -85,7 +85,7 @@ _REGISTRY = _Topic("Audit registry", "Registry fits, rebuilt", "Registry fit", r
 class _Audit:
     findings: Findings
     blocks: Mapping[Analysis, Block]
-    data: inputs.Inputs
+    data: inputs.InputSheet
     calls: call_sheets.CallSheets
 
 
@@ -96,7 +96,7 @@ def add_sheets(book: Book, findings: Findings, source_name: str) -> None:
     listing = {"freeze": f"C{call_sheets.HEADER_ROW + 1}", "header_row": call_sheets.HEADER_ROW}
     calls = book.sheet("Audit calls", widths=call_sheets.CALL_WIDTHS, **listing)
     values = book.sheet("Audit values", widths=call_sheets.VALUE_WIDTHS, landscape=False, **listing)
-    data = inputs.Inputs(book.sheet("Audit inputs", widths=[18, 24, *_WIDTHS[1:]]), findings.study_sets)
+    data = inputs.InputSheet(book.sheet("Audit inputs", widths=[18, 24, *_WIDTHS[1:]]), findings.study_sets)
 
     chosen = {
         topic: chosen_others(_on(topic, findings)) for topic in (_POOLING, _STRESS, _INFLUENCE, _AVERAGE)
@@ -123,14 +123,14 @@ def _on(topic: _Topic, findings: Findings) -> list[Analysis]:
     ]
 
 
-def _list_studies(findings: Findings, data: inputs.Inputs, rebuilt: Sequence[Analysis]) -> None:
+def _list_studies(findings: Findings, data: inputs.InputSheet, rebuilt: Sequence[Analysis]) -> None:
     needed = {analysis.studies for analysis in rebuilt}
     for studies in findings.study_sets:
         data.add_studies(studies, findings.source(studies), needed=studies in needed)
 
 
 def _add_blocks(
-    book: Book, topic: _Topic, analyses: Sequence[Analysis], findings: Findings, data: inputs.Inputs
+    book: Book, topic: _Topic, analyses: Sequence[Analysis], findings: Findings, data: inputs.InputSheet
 ) -> dict[Analysis, Block]:
     if not analyses:
         return {}

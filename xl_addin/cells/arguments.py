@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pubbias_core.checks import fold
 from pubbias_core.errors import InputError
-from xl_addin.cells.coercion import Grid, is_blank, read_column, read_grid, read_number, read_word
+from xl_addin.cells.coercion import RangeCells, is_blank, read_column, read_grid, read_number, read_word
 from xl_addin.cells.declaration import Argument, WorksheetFunction
 
 
@@ -13,7 +13,7 @@ class Spread:
     """An array given where one value would do: the function is evaluated for each of its cells."""
 
     argument: Argument
-    cells: Grid
+    cells: RangeCells
 
 
 def bind(function: WorksheetFunction, values: tuple[object, ...]) -> dict[str, object]:

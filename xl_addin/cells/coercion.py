@@ -10,7 +10,7 @@ import numpy as np
 from pubbias_core.errors import InputError, RangeError
 from xl_addin.cells.values import CellError, ErrorInArgument
 
-Grid = Sequence[Sequence[object]]
+RangeCells = Sequence[Sequence[object]]
 MAX_CELLS = 10_500_000
 
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
@@ -76,7 +76,7 @@ def describe(cell: object) -> str:
     return f"{cell:g}" if isinstance(cell, float) else repr(cell)[:40]
 
 
-def read_grid(value: object, argument: str) -> Grid:
+def read_grid(value: object, argument: str) -> RangeCells:
     """Return any argument as a rectangle of cells. A flat list is a column, and a lone value one cell."""
     if hasattr(value, "__array__"):
         value = np.asarray(value).tolist()

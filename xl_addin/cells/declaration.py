@@ -21,13 +21,13 @@ from pubbias_core.checks import Floats
 from xl_addin.cells.outputs import Outputs
 
 Column = list[object]
-Block = Sequence[Sequence[object]]
+WideRange = Sequence[Sequence[object]]
 Numbers = float | Floats
 Words = NewType("Words", str)
 Auto = Literal["auto"]
 
-Kind = Literal["number", "integer", "word", "numbers", "words", "column", "block"]
-_KINDS: dict[object, Kind] = {
+ArgumentKind = Literal["number", "integer", "word", "numbers", "words", "column", "block"]
+_KINDS: dict[object, ArgumentKind] = {
     float: "number",
     int: "integer",
     str: "word",
@@ -36,7 +36,7 @@ _KINDS: dict[object, Kind] = {
     Numbers | Auto: "numbers",
     Words: "words",
     Column: "column",
-    Block: "block",
+    WideRange: "block",
 }
 _KINDS |= {annotation | None: kind for annotation, kind in _KINDS.items()}  # type: ignore[operator]
 
@@ -52,7 +52,7 @@ F = TypeVar("F", bound=Callable[..., object])
 class Argument:
     name: str
     help: str
-    kind: Kind
+    kind: ArgumentKind
     optional: bool
     default: object
     takes_auto: bool = False

@@ -17,7 +17,7 @@ from xl_addin.cells.values import Cell, CellError, Result, cell_error
 
 Registry = Mapping[str, WorksheetFunction]
 # Takes what a function returned, and whether array arguments ask for many values.
-Reader = Callable[[object, bool], object]
+Coercer = Callable[[object, bool], object]
 
 _MAX_REASONS = 10
 
@@ -44,7 +44,7 @@ def explanation(functions: Registry, name: str, values: tuple[object, ...]) -> s
     return "\n".join([line for line in dict.fromkeys(lines) if line][:_MAX_REASONS])
 
 
-def _run(function: WorksheetFunction, values: tuple[object, ...], read: Reader) -> Result:
+def _run(function: WorksheetFunction, values: tuple[object, ...], read: Coercer) -> Result:
     try:
         # Overflow surfaces as a value that is not finite, which `_plain` turns into an error.
         with np.errstate(all="ignore"):

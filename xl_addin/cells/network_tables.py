@@ -12,7 +12,7 @@ from pubbias_core.errors import InputError, RangeError
 from xl_addin.cells.cache import cached
 from xl_addin.cells.coercion import describe, is_blank, read_number
 from xl_addin.cells.columns import data_rows, hand_on_errors, place_in
-from xl_addin.cells.declaration import Block, Column
+from xl_addin.cells.declaration import Column, WideRange
 from xl_addin.cells.values import CellError, ErrorInArgument
 
 # A design's treatments, with its ranges. The default has none.
@@ -63,7 +63,7 @@ def read_name(cell: object, place: str) -> str:
     return label_text(cell)
 
 
-def read_selection(table: Block, network: Network) -> SelectionRows:
+def read_selection(table: WideRange, network: Network) -> SelectionRows:
     """Return the rows of the selection table that hold ranges."""
     if len(table) == len(RANGE_COLUMNS) and len(table[0]) == 1:
         table = [[row[0] for row in table]]

@@ -17,10 +17,12 @@ from xl_addin.cells.values import CellError, cell_error, error_code
 MAX_ELEMENTS = 1_048_576
 
 Positions = NDArray[np.intp]
-Batch = dict[str, object]
+BatchArguments = dict[str, object]
 
 
-def spread_over(bound: Mapping[str, object], evaluate: Callable[[Batch], object]) -> NDArray[np.object_]:
+def spread_over(
+    bound: Mapping[str, object], evaluate: Callable[[BatchArguments], object]
+) -> NDArray[np.object_]:
     """Return a rectangle with `evaluate`'s value for every element of the broadcast `Spread` arguments."""
     spreads = {name: value for name, value in bound.items() if isinstance(value, Spread)}
     shape = _common_shape(spreads)
@@ -42,7 +44,7 @@ def spread_over(bound: Mapping[str, object], evaluate: Callable[[Batch], object]
 
 
 def spread_over_rows(
-    columns: Mapping[str, Column | None], evaluate: Callable[[Batch], object], *, takes_auto: str
+    columns: Mapping[str, Column | None], evaluate: Callable[[BatchArguments], object], *, takes_auto: str
 ) -> list[Any]:
     """Return `evaluate`'s value, or an error, for each data row of optional columns of numbers.
 
@@ -103,7 +105,7 @@ def _read_cells(spread: Spread) -> NDArray[np.generic]:
 
 def _batches(
     elements: Mapping[str, NDArray[np.generic]], results: NDArray[np.object_]
-) -> Iterator[tuple[Positions, Batch]]:
+) -> Iterator[tuple[Positions, BatchArguments]]:
     """Group the elements that share their words and blanks; the unreadable ones get their error."""
     mixed = {name: values for name, values in elements.items() if values.dtype == object}
     if not mixed:

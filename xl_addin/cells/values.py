@@ -13,6 +13,10 @@ class CellError:
     message: str = field(default="", compare=False)
 
 
+Position = tuple[int, int]
+"""A row and a column."""
+Scalar = float | str | bool | CellError | None
+Grid = list[list[Scalar]]
 Cell = float | str | CellError
 Result = Cell | list[list[Cell]]
 

@@ -7,17 +7,17 @@ from functools import lru_cache
 
 from pubbias_core.effect_sizes import RATIO_MEASURES
 
-Words = frozenset[str]
+WordSet = frozenset[str]
 
 
-def _words(text: str) -> Words:
+def _words(text: str) -> WordSet:
     return frozenset(text.split())
 
 
 @dataclass(frozen=True)
 class Meaning:
     role: str | None = None
-    arm: Words = frozenset()
+    arm: WordSet = frozenset()
     """For events, non_events, n, mean and sd: the words that name the arm."""
     measure: str | None = None
     logged: bool | None = None
@@ -152,7 +152,7 @@ def compact(header: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", header).casefold())
 
 
-def side(arm: Words) -> str | None:
+def side(arm: WordSet) -> str | None:
     """Return "t" or "c" when the words plainly name the treated or the control arm."""
     if arm & _CONTROL or arm == {"c"}:
         return "c"
@@ -191,7 +191,7 @@ def interpret(header: str) -> Meaning:
     return replace(meaning, percent="%" in words) if meaning else Meaning(level=level)
 
 
-def arm_words(text: str) -> Words:
+def arm_words(text: str) -> WordSet:
     """Return the words of a heading that could name an arm."""
     return frozenset(_split(text[:200])) - _ARM_FILLER
 

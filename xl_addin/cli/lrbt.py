@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from xl_addin.cli.lrbt_text import Summary
+
 if TYPE_CHECKING:
     from pubbias_core.zvalues import BiasTest, Reports
     from xl_addin.cells.outputs import Outputs
-
-Summary = dict[str, Any]
 
 
 @click.command()

@@ -11,7 +11,7 @@ import click
 from xl_addin.cli.printing import echo, paragraph, progress, table
 
 if TYPE_CHECKING:
-    from pubbias_core.zvalues.performance import Performance, Table
+    from pubbias_core.zvalues.performance import Performance, RateTable
 
 _QUICK_RUNS = 2
 # The heading and number format of each measure.
@@ -88,7 +88,7 @@ def _run(runs: int, seed: int, jobs: int | None) -> Performance:
         return Performance.of(done for done, _ in zip(finished, track(DESIGN, "Simulating"), strict=True))
 
 
-def _show(samples: dict[str, int], methods: Table, habits: Table) -> None:
+def _show(samples: dict[str, int], methods: RateTable, habits: RateTable) -> None:
     from xl_addin.workbooks.figures.simulation import METHOD_NAMES
 
     def shown(row: dict[str, float | None], measure: str) -> str:

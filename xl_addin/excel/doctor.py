@@ -32,13 +32,13 @@ _OBSTACLES = {
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     link: str
     status: Literal["ok", "warning", "FAILED"]
     message: str
 
 
-def examine(environment: sources.Environment, addin: Path) -> Iterator[Finding]:
+def examine(environment: sources.Environment, addin: Path) -> Iterator[Diagnosis]:
     """Check the links in turn. A fault in Excel's set-up is a warning, since only Excel can confirm it."""
     yield _finding("xlwings", partial(_check_xlwings, environment))
     yield _finding("Add-in", partial(check_addin, environment, addin))
@@ -64,11 +64,11 @@ def check_addin(environment: sources.Environment, addin: Path) -> str:
 
 def _finding(
     link: str, check: Callable[[], str], severity: Literal["warning", "FAILED"] = "FAILED"
-) -> Finding:
+) -> Diagnosis:
     try:
-        return Finding(link, "ok", check())
+        return Diagnosis(link, "ok", check())
     except (PubbiasError, OSError) as error:
-        return Finding(link, severity, str(error))
+        return Diagnosis(link, severity, str(error))
 
 
 def _check_xlwings(environment: sources.Environment) -> str:

@@ -10,7 +10,7 @@ from pubbias_core.checks import choose
 from pubbias_core.copas.model import TABLE_CHANCES
 from pubbias_core.errors import InputError
 from xl_addin import CellError, call
-from xl_addin.cells.coercion import Grid, is_blank
+from xl_addin.cells.coercion import RangeCells, is_blank
 from xl_addin.cells.columns import is_header
 
 _LOGGED = {"OR": "logOR", "RR": "logRR", "HR": "logHR"}
@@ -45,11 +45,11 @@ class Entry(NamedTuple):
 class StudyBlock:
     """The numeric columns of a selection, after any columns of labels."""
 
-    cells: Grid
+    cells: RangeCells
     labels: int
 
     @classmethod
-    def find(cls, selection: Grid) -> "StudyBlock":
+    def find(cls, selection: RangeCells) -> "StudyBlock":
         labels = 0
         while labels < len(selection[0]) and _holds_labels([row[labels] for row in selection]):
             labels += 1

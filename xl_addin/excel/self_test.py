@@ -6,7 +6,7 @@ Every check depends on a random number, so Excel recalculates it on opening. No 
 from typing import NamedTuple
 
 from xl_addin.workbooks.builders.scenarios import EXAMPLE_COUNTS
-from xl_addin.xlsx.writing import Book, Formula, Sheet, Values, style, write
+from xl_addin.xlsx.writing import Book, CalculatedBook, Formula, Sheet, style, write
 
 FILE_NAME = "pubbias-self-test.xlsx"
 NOT_RUN = "NOT RUN: press Enable Editing if Excel offers it, then Ctrl+Alt+F9."
@@ -56,7 +56,7 @@ _FIRST_ROW = 7
 _LAST_ROW = _FIRST_ROW + len(CHECKS) - 1
 
 
-class _NotRun(Values):
+class _NotRun(CalculatedBook):
     """What the formulas show until Excel calculates them."""
 
     def __init__(self) -> None:

@@ -3,11 +3,11 @@
 import math
 from typing import NamedTuple
 
-from xl_addin.cells.values import CellError, cut_short
+from xl_addin.cells.values import CellError, Grid, Scalar, cut_short
 from xl_addin.xlsx.addresses import Area
 from xl_addin.xlsx.calculating.evaluator import Evaluator
 from xl_addin.xlsx.calculating.scalars import fill
-from xl_addin.xlsx.saved.sheet import Formula, Grid, Scalar
+from xl_addin.xlsx.saved.sheet import SavedFormula
 
 
 class Tolerance(NamedTuple):
@@ -43,7 +43,7 @@ def describe(value: Scalar) -> str:
     )
 
 
-def saved_digits(evaluator: Evaluator, formula: Formula, result: Grid) -> dict[float, float]:
+def saved_digits(evaluator: Evaluator, formula: SavedFormula, result: Grid) -> dict[float, float]:
     """Map each number of a result to its saved value, where the two differ only as a fit's may."""
     area, sheet = formula.area, evaluator.book.sheet(formula.area.sheet)
     pairs = (
@@ -61,7 +61,7 @@ def saved_digits(evaluator: Evaluator, formula: Formula, result: Grid) -> dict[f
     }
 
 
-def saved_difference(evaluator: Evaluator, formula: Formula, result: Grid, tolerance: Tolerance) -> str:
+def saved_difference(evaluator: Evaluator, formula: SavedFormula, result: Grid, tolerance: Tolerance) -> str:
     """Say how the saved values of a formula's cells differ from its result; empty text if they do not."""
     area, sheet = formula.area, evaluator.book.sheet(formula.area.sheet)
     if formula.spills and (len(result), len(result[0])) != (area.height, area.width):

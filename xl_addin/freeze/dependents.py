@@ -14,9 +14,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from xl_addin.cells.values import Position
 from xl_addin.xlsx.addresses import Area
 from xl_addin.xlsx.calculating.evaluator import Context, Evaluator
-from xl_addin.xlsx.saved.sheet import Formula, Position
+from xl_addin.xlsx.saved.sheet import SavedFormula
 from xl_addin.xlsx.saved.workbook import DefinedName, Workbook
 from xl_addin.xlsx.syntax import (
     UnreadableError,
@@ -40,8 +41,8 @@ _BUILT_RANGE = re.compile(r"\):|:(?:'|[\w.]+[!(])")
 # That, or a run of sheets as in First:Last!A1, may read a sheet that it does not name.
 _UNNAMED_SOURCE = re.compile(r":(?:(?<=\):)|[\w.]+\(|[^!(),<>=]*!)")
 
-Reader = Formula | DefinedName
-Source = Area | DefinedName
+Reader = SavedFormula | DefinedName
+Precedent = Area | DefinedName
 
 
 def hides_errors(functions: set[str]) -> bool:
@@ -53,7 +54,7 @@ class _Scan(NamedTuple):
     """What one formula's text reads."""
 
     functions: set[str]
-    fixed: list[Source]
+    fixed: list[Precedent]
     addresses: list[tuple[str, str]]
     """With their sheets. They move with a shared formula."""
     by_position: list[str]
@@ -69,22 +70,22 @@ class _Unread:
     def __init__(self, book: Workbook) -> None:
         self._book = book
         self._xml = {name: sheet.xml.lower() for name, sheet in book.sheets.items()}
-        self._texts: dict[str, dict[str, list[Formula]]] = {}
+        self._texts: dict[str, dict[str, list[SavedFormula]]] = {}
 
-    def take(self, word: str) -> list[Formula]:
+    def take(self, word: str) -> list[SavedFormula]:
         """Hand over the formulas that hold a word, in any case."""
         word = word.lower()
         unescaped = max(re.split("""[&<>'"]""", word), key=len)
         return self._take(lambda xml: unescaped in xml, lambda text: word in text)
 
-    def take_matching(self, pattern: re.Pattern[str]) -> list[Formula]:
+    def take_matching(self, pattern: re.Pattern[str]) -> list[SavedFormula]:
         return self._take(pattern.search, pattern.search)
 
-    def take_sheet(self, name: str) -> list[Formula]:
+    def take_sheet(self, name: str) -> list[SavedFormula]:
         self._parse(name)
         return [formula for formulas in self._texts.pop(name, {}).values() for formula in formulas]
 
-    def _take(self, in_xml: Callable[[str], object], in_text: Callable[[str], object]) -> list[Formula]:
+    def _take(self, in_xml: Callable[[str], object], in_text: Callable[[str], object]) -> list[SavedFormula]:
         for name in [name for name, xml in self._xml.items() if in_xml(xml)]:
             self._parse(name)
         found = [(texts, text) for texts in self._texts.values() for text in filter(in_text, texts)]
@@ -109,7 +110,7 @@ class Dependents:
         self.fits: dict[Reader | Area, int] = defaultdict(int, seeds.items())
         self.looped = 0
         """The fits that lead back to a formula that holds them."""
-        self._readers: dict[Source, list[Reader]] = defaultdict(list)
+        self._readers: dict[Precedent, list[Reader]] = defaultdict(list)
         self._ranges: dict[str, tuple[list[Area], NDArray[np.int64]]] = {}
         self._computing: dict[Reader, set[str]] = {}
         self._scan, self._meaning = cache(self._scan_text), cache(self._meaning_of)
@@ -124,10 +125,10 @@ class Dependents:
         self._read(self._unread.take_matching(_UNNAMED_SOURCE))
         self._spread(seeds)
 
-    def hiding(self) -> Iterator[tuple[Formula, int]]:
+    def hiding(self) -> Iterator[tuple[SavedFormula, int]]:
         """Yield each formula that needs a guard. A spill does too: an error would leave its cells blank."""
         for reader, fits in self.fits.items():
-            if isinstance(reader, Formula) and fits:
+            if isinstance(reader, SavedFormula) and fits:
                 scan = self._scan(reader.source, reader.area.sheet)
                 collapses = reader.spills and not reader.area.is_cell
                 if collapses or hides_errors(scan.functions) or any(map(self._name_hides, scan.names)):
@@ -160,7 +161,7 @@ class Dependents:
         """A formula leads to the ranges that hold it, and a range or a name to whatever reads it."""
         if isinstance(item, DefinedName):
             self._read(self._unread.take(item.name))
-        if not isinstance(item, Formula):
+        if not isinstance(item, SavedFormula):
             return self._readers.get(item, [])
         area = item.area
         if area.sheet not in self._ranges:
@@ -193,7 +194,7 @@ class Dependents:
         ranges = [area for area in areas if not area.is_cell]
         self._ranges[sheet] = ranges, np.array([area[1:] for area in ranges], int).reshape(-1, 4).T.copy()
 
-    def _read(self, formulas: list[Formula]) -> None:
+    def _read(self, formulas: list[SavedFormula]) -> None:
         for formula in formulas:
             self._index(formula, formula.source, formula.area.sheet, formula.offset, formula.area)
 
@@ -219,7 +220,7 @@ class Dependents:
 
     def _index_computed(self, reader: Reader, sheet: str) -> None:
         """Add the ranges that OFFSET and the like point to at present."""
-        if isinstance(reader, Formula):
+        if isinstance(reader, SavedFormula):
             context = Context.of(reader)
         else:
             context = Context(reader.formula, Area.at(reader.sheet or sheet, 1, 1), array=True)
@@ -250,14 +251,14 @@ class Dependents:
             scan.computes_on.update(home for source in scan.fixed for home in self._homes(source))
         return scan
 
-    def _homes(self, source: Source) -> Iterable[str]:
+    def _homes(self, source: Precedent) -> Iterable[str]:
         """Return the sheets on which a source may lie."""
         meaning = source if isinstance(source, Area) else self._meaning(source.formula, source.sheet)
         if isinstance(meaning, list):
             return [home for home, _ in meaning]
         return [meaning.sheet] if isinstance(meaning, Area) else self.book.sheets
 
-    def _meaning_of(self, reference: str, sheet: str | None) -> list[tuple[str, str]] | Source | None:
+    def _meaning_of(self, reference: str, sheet: str | None) -> list[tuple[str, str]] | Precedent | None:
         prefix, body = split_sheet(reference)
         if is_address(body):
             return [(home, body) for home in self.book.sheets_in(prefix or sheet or "")]

@@ -8,11 +8,10 @@ from typing import Any, Self
 from pubbias_core.checks import fold
 from xl_addin import call
 from xl_addin.cells.coercion import is_blank
-from xl_addin.cells.values import as_in_excel
+from xl_addin.cells.values import Grid, Scalar, as_in_excel
 from xl_addin.freeze.agreement import FITTED
 from xl_addin.functions import FUNCTIONS
 from xl_addin.xlsx.calculating.scalars import as_grid
-from xl_addin.xlsx.saved.sheet import Grid, Scalar
 
 LABEL = "label"
 """The output of a cell that only heads a row or a column."""

@@ -17,7 +17,7 @@ from xl_addin.xlsx.calculating.evaluator import Caveats, Context, Evaluator
 from xl_addin.xlsx.calculating.size import TooLargeError, array_cells, check_size
 from xl_addin.xlsx.saved.edits import Edit, with_content, write_formulas
 from xl_addin.xlsx.saved.package import Element, decode, elements
-from xl_addin.xlsx.saved.sheet import Formula, Sheet
+from xl_addin.xlsx.saved.sheet import SavedFormula, SavedSheet
 from xl_addin.xlsx.saved.workbook import DefinedName, Table
 from xl_addin.xlsx.syntax import UnreadableError, fits_in_a_cell, mentions
 
@@ -38,12 +38,12 @@ class Freezer:
         self.differing: set[str] = set()
         """The add-in's functions in formulas whose saved values are out of date."""
         self.unchecked: list[str] = []
-        self.edits: dict[Formula, Edit] = {}
+        self.edits: dict[SavedFormula, Edit] = {}
         self.rewritten: dict[Reader, Rewriter] = {}
         self.names: dict[DefinedName, str] = {}
-        self.repeatable: set[Formula] = set()
+        self.repeatable: set[SavedFormula] = set()
         self.hiding: list[Area] = []
-        self._caveats: dict[Formula, Caveats | None] = {}
+        self._caveats: dict[SavedFormula, Caveats | None] = {}
         check_size(sum(array_cells(sheet, self.addin) for sheet in self.book.sheets.values()))
         self.cells = [
             formula
@@ -95,7 +95,7 @@ class Freezer:
         for table in self.book.tables.values():
             self._rewrite_table(table)
 
-    def _inputs_of(self, fits: int) -> set[Formula]:
+    def _inputs_of(self, fits: int) -> set[SavedFormula]:
         precedents = Precedents(self.evaluator)
         for rewriter in self.rewritten.values():
             for node, (fit, inside) in rewriter.fits.items():
@@ -129,7 +129,7 @@ class Freezer:
             self.precedents.trace(place, node, inside)
         return rewriter, text
 
-    def _rewrite_cell(self, formula: Formula) -> None:
+    def _rewrite_cell(self, formula: SavedFormula) -> None:
         context = Context.of(formula)
         rewriter, text = self._rewritten(str(formula.area), context, fixed=True)
         if not rewriter.calls:
@@ -146,7 +146,7 @@ class Freezer:
         self.edits[formula] = Edit(text, formula.array or rewriter.needs_array, recalculate=not repeatable)
         self.rewritten[formula] = rewriter
 
-    def _check_saved_value(self, formula: Formula, context: Context) -> Caveats | None:
+    def _check_saved_value(self, formula: SavedFormula, context: Context) -> Caveats | None:
         """Calculate the whole formula, so that a call is checked however deeply it is nested."""
         area = formula.area
         try:
@@ -194,7 +194,7 @@ class Freezer:
             return False
         return any(self.book.name(text, sheet) in names for text in mentions(formula)[1])
 
-    def _rewrite_rule(self, sheet: Sheet, place: str, areas: list[Area], rule: Element) -> None:
+    def _rewrite_rule(self, sheet: SavedSheet, place: str, areas: list[Area], rule: Element) -> None:
         xml = rule.xml
         for old in (
             e for tag in ("formula", "formula1", "formula2", "xm:f") for e in elements(rule.content, tag)
@@ -237,7 +237,7 @@ class Freezer:
             if xml != entry.xml:
                 package.replace(table.part, entry.xml, xml)
 
-    def _for_new_rows(self, cell: Formula | None) -> str:
+    def _for_new_rows(self, cell: SavedFormula | None) -> str:
         if cell is None:
             return "NA()"
         edit, rewriter = self.edits.get(cell, Edit(cell.text, cell.array)), self.rewritten.get(cell)
@@ -258,7 +258,7 @@ def _bits(rewriter: Rewriter) -> int:
     return sum({1 << fit.number for fit, _ in rewriter.fits.values()})
 
 
-def _rules(sheet: Sheet) -> Iterator[tuple[str, list[Area], Element]]:
+def _rules(sheet: SavedSheet) -> Iterator[tuple[str, list[Area], Element]]:
     after_cells = sheet.xml.rpartition("</sheetData>")[2]
     for tag, kind in _RULES.items():
         for rule in elements(after_cells, tag) + elements(after_cells, f"x14:{tag}"):

@@ -9,15 +9,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xl_addin.cells.declaration import Argument
-from xl_addin.cells.values import CellError
+from xl_addin.cells.values import CellError, Grid, Scalar
 from xl_addin.freeze.agreement import Tolerance
 from xl_addin.freeze.record_sheet import FLAG, POSITION, VALUES, RecordSheet
 from xl_addin.freeze.snapshot import BLANKS, Snapshot, is_row, snapshot, tolerance, upright
-from xl_addin.freeze.stored import Record, StoredArgument, StoredInput, StoredResult
+from xl_addin.freeze.stored import StoredArgument, StoredInput, StoredRecord, StoredResult
 from xl_addin.xlsx.addresses import Area
 from xl_addin.xlsx.calculating.evaluator import LONG_RANGE
 from xl_addin.xlsx.calculating.scalars import as_grid
-from xl_addin.xlsx.saved.sheet import Grid, Scalar
 
 # Finding the rows that are not blank takes time in the square of their number.
 _MAX_MOVABLE_ROWS = 2_000
@@ -51,7 +50,7 @@ class Input:
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class GuardedFit:
     number: int
     flag: Area
     cells: Area
@@ -67,14 +66,14 @@ class Fit:
 
 
 class Guards:
-    def __init__(self, sheet: RecordSheet, record: Record) -> None:
+    def __init__(self, sheet: RecordSheet, record: StoredRecord) -> None:
         self.sheet, self.record = sheet, record
-        self.fits: list[Fit] = []
-        self._fits: dict[tuple[str, ...], Fit] = {}
+        self.fits: list[GuardedFit] = []
+        self._fits: dict[tuple[str, ...], GuardedFit] = {}
         self._inputs: dict[tuple[object, ...], StoredInput] = {}
         self._joint: dict[int, Area] = {}
 
-    def fit(self, function: str, shown: str, inputs: Sequence[Input], result: Scalar | Grid) -> Fit:
+    def fit(self, function: str, shown: str, inputs: Sequence[Input], result: Scalar | Grid) -> GuardedFit:
         """Record a result behind its guard. Calls with the same arguments share one."""
         key = (function, *(given.formula for given in inputs))
         if key not in self._fits:
@@ -85,7 +84,7 @@ class Guards:
             cells = self.sheet.put_constants(row, VALUES, grid)
             stored = StoredResult(function, indices, result, cells.address(), [], flag.address())
             self.record.results.append(stored)
-            self.fits.append(self._fits.setdefault(key, Fit(len(self.fits), flag, cells, stored)))
+            self.fits.append(self._fits.setdefault(key, GuardedFit(len(self.fits), flag, cells, stored)))
         return self._fits[key]
 
     def joint_flag(self, fits: int) -> Area:

@@ -10,7 +10,7 @@ from xl_addin.freeze.agreement import CALCULATED, FITTED, saved_difference
 from xl_addin.freeze.switches import DROP_DOWN, Switch, switches
 from xl_addin.xlsx.addresses import Area
 from xl_addin.xlsx.calculating.evaluator import VOLATILE, Context, Evaluator
-from xl_addin.xlsx.saved.sheet import Formula, Sheet
+from xl_addin.xlsx.saved.sheet import SavedFormula, SavedSheet
 from xl_addin.xlsx.saved.workbook import DefinedName
 from xl_addin.xlsx.syntax import Node, UnreadableError
 
@@ -56,11 +56,11 @@ class Precedents:
         """Cells that certainly choose between scenarios."""
         self.options: dict[Area, Finding] = {}
         """Cells that may."""
-        self.formulas: set[Formula] = set()
+        self.formulas: set[SavedFormula] = set()
         """Every formula that feeds a traced call."""
         self._place = ""
         self._seen: set[object] = set()
-        self._waiting: deque[tuple[Formula, Role]] = deque()
+        self._waiting: deque[tuple[SavedFormula, Role]] = deque()
 
     def trace(self, place: str, node: Node, context: Context) -> None:
         """Follow the arguments of a call."""
@@ -76,7 +76,7 @@ class Precedents:
             with suppress(UnreadableError):
                 self._visit(context.tree, context, role, direct=False)
 
-    def _check(self, formula: Formula, context: Context) -> None:
+    def _check(self, formula: SavedFormula, context: Context) -> None:
         """Calculate a cell from its own precedents' saved values. If every cell agrees, all are current."""
         manual = self.book.calculation.get("calcMode") == "manual"
         if self.book.sheet(formula.area.sheet).value(formula.area.top, formula.area.left) is None:
@@ -168,7 +168,7 @@ class Precedents:
         return switches(self.book)
 
 
-def _is_numbering(sheet: Sheet, cell: Area) -> bool:
+def _is_numbering(sheet: SavedSheet, cell: Area) -> bool:
     """Tell whether a cell is one of a run 1, 2, 3, 4 down or across, which labels rows and sets nothing."""
     if type(number := sheet.value(cell.top, cell.left)) is not float:
         return False

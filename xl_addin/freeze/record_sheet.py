@@ -10,11 +10,11 @@ from operator import itemgetter
 from openpyxl.utils import get_column_letter
 
 from pubbias_core.errors import InputError
-from xl_addin.cells.values import CELL_TEXT_LIMIT, CellError
+from xl_addin.cells.values import CELL_TEXT_LIMIT, CellError, Grid, Position, Scalar
 from xl_addin.xlsx.addresses import COLUMNS, Area
 from xl_addin.xlsx.calculating.size import check_size
 from xl_addin.xlsx.saved.package import CONTENT_TYPES, elements, encode, relationships_part
-from xl_addin.xlsx.saved.sheet import Formula, Grid, Position, Scalar, Sheet
+from xl_addin.xlsx.saved.sheet import SavedFormula, SavedSheet
 from xl_addin.xlsx.saved.workbook import Workbook
 from xl_addin.xlsx.syntax import fits_in_a_cell
 
@@ -28,7 +28,7 @@ _CONTENT_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.wor
 _WIDTHS = ((KIND, KIND, 30), (DESCRIPTION, DESCRIPTION, 70), (FLAG, 40, 14))
 
 
-class RecordSheet(Sheet):
+class RecordSheet(SavedSheet):
     def __init__(self, book: Workbook) -> None:
         taken = {name.lower() for name in (*book.sheets, *book.package.parts)}
         titles = (TITLE if number == 1 else f"{TITLE} {number}" for number in count(1))
@@ -71,7 +71,7 @@ class RecordSheet(Sheet):
         check_size(len(self.values) + area.height * area.width)
         self.values.update(zip(self.positions(area), (cell for cells in grid for cell in cells), strict=True))
         if formula:
-            self.formulas[row, column] = Formula(area, formula, array=array)
+            self.formulas[row, column] = SavedFormula(area, formula, array=array)
             self._calculated.update(self.positions(area))
         return area
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 from pubbias_core.scenarios import COST_COLUMNS, NO_EVIDENCE
 from xl_addin.cells.coercion import is_blank
+from xl_addin.cells.values import Grid
 from xl_addin.freeze.figures import LABEL, Call, Figure
 from xl_addin.xlsx.calculating.scalars import NUM, VALUE, as_grid
-from xl_addin.xlsx.saved.sheet import Grid
 
 PROSE = ("notes", "reason")
 

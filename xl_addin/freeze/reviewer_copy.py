@@ -25,7 +25,7 @@ from xl_addin.xlsx.addresses import Area
 from xl_addin.xlsx.calculating.addin_calls import AddinCalls
 from xl_addin.xlsx.calculating.evaluator import Evaluator
 from xl_addin.xlsx.saved.links import remove_links
-from xl_addin.xlsx.saved.sheet import Formula
+from xl_addin.xlsx.saved.sheet import SavedFormula
 from xl_addin.xlsx.saved.workbook import Workbook, opened
 from xl_addin.xlsx.saving import save
 from xl_addin.xlsx.syntax import UnreadableError
@@ -94,7 +94,7 @@ def _freeze(book: Workbook, model: Path, current_scenario: bool) -> tuple[list[R
         )
     source, macros = model.name, Macros(book.package)
     addin = AddinCalls(book, macros.functions)
-    sheet, record = RecordSheet(book), stored.Record(stored.FORMAT, __version__, source)
+    sheet, record = RecordSheet(book), stored.StoredRecord(stored.FORMAT, __version__, source)
     freezer = Freezer(Evaluator(book, addin), Guards(sheet, record))
     if freezer.cells:
         _refuse_outdated_template(book, model)
@@ -189,7 +189,9 @@ def _notices(freezer: Freezer) -> list[str]:
     return [text.format(items) for items, text in notices if items]
 
 
-def _list_formulas(freezer: Freezer, record: stored.Record, status: int, notices: Sequence[str]) -> None:
+def _list_formulas(
+    freezer: Freezer, record: stored.StoredRecord, status: int, notices: Sequence[str]
+) -> None:
     """List each rewritten formula on the record sheet, with a reference that follows its cell."""
     sheet, guards = freezer.guards.sheet, freezer.guards
     if guards.fits:
@@ -201,7 +203,7 @@ def _list_formulas(freezer: Freezer, record: stored.Record, status: int, notices
     sheet.put(heading, VALUES, [["Value now"]])
     for reader, rewriter in freezer.rewritten.items():
         row = sheet.take_rows(1, rewriter.place, rewriter.shown)
-        if isinstance(reader, Formula):
+        if isinstance(reader, SavedFormula):
             cell, text = reader.area.first, freezer.edits[reader].text
             value = freezer.book.sheet(cell.sheet).value(cell.top, cell.left)
             pointer = sheet.put(row, VALUES, [["" if value is None else value]], cell.reference, array=False)
@@ -212,7 +214,7 @@ def _list_formulas(freezer: Freezer, record: stored.Record, status: int, notices
                 freezer.names[reader],
                 stored.StoredFormula(rewriter.place, rewriter.shown, "", name=reader.name),
             )
-        home = reader.area.sheet if isinstance(reader, Formula) else None
+        home = reader.area.sheet if isinstance(reader, SavedFormula) else None
         entry.fingerprint = stored.fingerprint(text, home, sheet.name)
         record.formulas.append(entry)
     for notice in notices:

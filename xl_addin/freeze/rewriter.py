@@ -12,17 +12,17 @@ from pubbias_core.checks import fold
 from pubbias_core.errors import InputError
 from xl_addin.audit.records import RecordedCall, Replacement
 from xl_addin.cells.coercion import parse_number
+from xl_addin.cells.values import Grid, Scalar
 from xl_addin.freeze import stress
 from xl_addin.freeze.economics import NATIVE, native_formula
-from xl_addin.freeze.guards import Fit, Guards, Input
+from xl_addin.freeze.guards import GuardedFit, Guards, Input
 from xl_addin.freeze.operands import Operand
 from xl_addin.freeze.record_sheet import VALUES
 from xl_addin.functions import FUNCTIONS
 from xl_addin.xlsx.addresses import ROWS, Area, quote_sheet
-from xl_addin.xlsx.calculating.call_results import Outcome
+from xl_addin.xlsx.calculating.call_results import CallResult
 from xl_addin.xlsx.calculating.evaluator import VOLATILE, Context, Evaluator, height_of, literal
 from xl_addin.xlsx.calculating.scalars import PLAIN_NUMBER, as_grid
-from xl_addin.xlsx.saved.sheet import Grid, Scalar
 from xl_addin.xlsx.saved.workbook import DefinedName
 from xl_addin.xlsx.syntax import (
     LITERALS,
@@ -76,7 +76,7 @@ class Rewriter:
         self.addin, self.book = evaluator.addin, evaluator.book
         self.shown = "=" + self.addin.as_shown(context.formula, context.tree)
         self.calls: dict[Node, RecordedCall] = {}
-        self.fits: dict[Node, tuple[Fit, Context]] = {}
+        self.fits: dict[Node, tuple[GuardedFit, Context]] = {}
         self.needs_array = False
         self.same_words = True
         """False if the native formula words an error's reason differently."""
@@ -122,7 +122,7 @@ class Rewriter:
             self._store(node, context, recorded.text, outcome)
         return self.fits[node][0].formula
 
-    def _store(self, node: Node, context: Context, shown: str, outcome: Outcome) -> None:
+    def _store(self, node: Node, context: Context, shown: str, outcome: CallResult) -> None:
         """Put a result behind a guard on the node's arguments. Any further arguments are constant words."""
         declared, inputs = FUNCTIONS[outcome.function].arguments, []
         for argument, value, part in zip(declared, outcome.arguments, node.children, strict=False):
@@ -212,7 +212,7 @@ class Rewriter:
         return self.steps[node, label]
 
     def _record(
-        self, node: Node, context: Context, outcome: Outcome, replacement: Replacement
+        self, node: Node, context: Context, outcome: CallResult, replacement: Replacement
     ) -> RecordedCall:
         if node not in self.calls:
             self.calls[node] = RecordedCall(

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from xl_addin.cells.values import Grid, Scalar
 from xl_addin.freeze.agreement import Tolerance
 from xl_addin.xlsx.calculating.scalars import as_grid
-from xl_addin.xlsx.saved.sheet import Grid, Scalar
 
 BLANKS = (None, "")
 

@@ -12,10 +12,10 @@ from functools import lru_cache
 from typing import Any
 
 from pubbias_core.errors import InputError
-from xl_addin.cells.values import CellError
+from xl_addin.cells.values import CellError, Grid, Scalar
 from xl_addin.freeze.record_sheet import DESCRIPTION, KIND, RecordSheet
 from xl_addin.xlsx.addresses import Area
-from xl_addin.xlsx.saved.sheet import Formula, Grid, Scalar
+from xl_addin.xlsx.saved.sheet import SavedFormula
 from xl_addin.xlsx.saved.workbook import Workbook
 from xl_addin.xlsx.syntax import UnreadableError, function_name, is_address, split_sheet, tokens
 
@@ -63,7 +63,7 @@ class StoredFormula:
 
 
 @dataclass
-class Record:
+class StoredRecord:
     format: int
     version: str
     source: str
@@ -75,7 +75,7 @@ class Record:
     """Of the formulas on the record sheet."""
 
 
-def write_record(record: Record, sheet: RecordSheet) -> None:
+def write_record(record: StoredRecord, sheet: RecordSheet) -> None:
     record.fingerprint = sheet_fingerprint(sheet.formulas.values(), sheet.name)
     text = json.dumps(record, default=_as_json, separators=(",", ":"))
     chunks: Grid = [[text[start : start + _CHUNK]] for start in range(0, len(text), _CHUNK)]
@@ -85,7 +85,7 @@ def write_record(record: Record, sheet: RecordSheet) -> None:
     sheet.names[NAME] = sheet.at(row, DESCRIPTION, len(chunks)).reference
 
 
-def read_record(book: Workbook) -> tuple[Record, str]:
+def read_record(book: Workbook) -> tuple[StoredRecord, str]:
     """Return a copy's record, and the present name of the sheet that holds it."""
     if (name := book.names.get((None, NAME))) is None:
         raise InputError("this is not a reviewer's copy: it holds no record from pubbias freeze.")
@@ -106,7 +106,7 @@ def read_record(book: Workbook) -> tuple[Record, str]:
                 "formulas": StoredFormula,
             }
             lists = {key: [kind(**entry) for entry in fields[key]] for key, kind in kinds.items()}
-            return Record(**fields | lists), area.sheet
+            return StoredRecord(**fields | lists), area.sheet
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(
             "the record from pubbias freeze was deleted or edited. Use an untouched copy."
@@ -144,7 +144,7 @@ def _plain(kind: str, text: str) -> tuple[str | None, str]:
     return None, function_name(text) if kind == "call" else text
 
 
-def sheet_fingerprint(formulas: Iterable[Formula], record_sheet: str) -> str:
+def sheet_fingerprint(formulas: Iterable[SavedFormula], record_sheet: str) -> str:
     """Saving may turn an error value into a formula, so formulas without references are left out."""
     return _digest(
         f"{formula.area.address()} {fingerprint(formula.text, record_sheet, record_sheet)}"

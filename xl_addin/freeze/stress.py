@@ -15,11 +15,11 @@ from pubbias_core.studies import MAX_MAGNITUDE
 from xl_addin import call
 from xl_addin.audit.stress_formulas import Pooled, first_deviate, next_deviate
 from xl_addin.cells.coercion import parse_number
-from xl_addin.freeze.guards import Fit
+from xl_addin.cells.values import Grid, Scalar
+from xl_addin.freeze.guards import GuardedFit
 from xl_addin.freeze.operands import CallWriter, Operand, Step, unless
 from xl_addin.functions import FUNCTIONS
 from xl_addin.xlsx.calculating.scalars import as_grid
-from xl_addin.xlsx.saved.sheet import Grid, Scalar
 from xl_addin.xlsx.syntax import as_in_file, quote
 
 STUDY_ARGUMENTS = 2
@@ -49,7 +49,9 @@ def stays_live(function: str, values: Sequence[Scalar | Grid]) -> bool:
     )
 
 
-def stress_formula(function: str, operands: Iterable[Operand], pool: Fit, step: Step, cell: Step) -> str:
+def stress_formula(
+    function: str, operands: Iterable[Operand], pool: GuardedFit, step: Step, cell: Step
+) -> str:
     """Return the formula for a call. `operands` follow the studies; `cell` is a step that needs a cell."""
     rows = {row[0]: number for number, row in enumerate(as_grid(pool.stored.value))}
     pooled = Pooled(*(pool.cells.part(rows[field.name], 1).reference for field in fields(Pooled)))

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from pubbias_core import __version__
+from xl_addin.cells.values import Grid, Scalar
 from xl_addin.freeze.agreement import FITTED, describe
 from xl_addin.freeze.figures import Call, Figure, differing
 from xl_addin.freeze.releases import PROSE, RELEASES, releases_after
 from xl_addin.freeze.wording import first_few
-from xl_addin.xlsx.saved.sheet import Grid, Scalar
 
 _FIGURES_IN_FULL = 5
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from xl_addin.xlsx.addresses import Area
 from xl_addin.xlsx.saved.package import ATTRIBUTES, Element, attributes, decode, elements
-from xl_addin.xlsx.saved.sheet import Sheet
+from xl_addin.xlsx.saved.sheet import SavedSheet
 from xl_addin.xlsx.saved.workbook import DefinedName, Workbook
 from xl_addin.xlsx.syntax import UnreadableError
 
@@ -41,7 +41,7 @@ def covered_ranges(rule: Element) -> list[str]:
     return rule.attributes.get("sqref", " ".join(extended)).split()
 
 
-def _switches_on(book: Workbook, sheet: Sheet) -> Iterator[tuple[str, str]]:
+def _switches_on(book: Workbook, sheet: SavedSheet) -> Iterator[tuple[str, str]]:
     package, after_cells = book.package, sheet.xml.rpartition("</sheetData>")[2]
     parts = package.related(sheet.part, "ctrlProp") + package.related(sheet.part, "vmlDrawing")
     for xml in (after_cells, *(package.parts.get(part, b"").decode(errors="replace") for part in parts)):

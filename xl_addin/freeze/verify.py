@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pubbias_core import __version__
+from xl_addin.cells.values import Grid
 from xl_addin.freeze import stored
 from xl_addin.freeze.agreement import FITTED, STORED, describe, saved_difference
 from xl_addin.freeze.figures import Call
@@ -21,9 +22,9 @@ from xl_addin.freeze.wording import counted, first_few, listed
 from xl_addin.functions import FUNCTIONS
 from xl_addin.xlsx.addresses import Area
 from xl_addin.xlsx.calculating.addin_calls import AddinCalls
-from xl_addin.xlsx.calculating.evaluator import Context, Evaluator, Value
+from xl_addin.xlsx.calculating.evaluator import Context, Evaluated, Evaluator
 from xl_addin.xlsx.calculating.scalars import as_grid
-from xl_addin.xlsx.saved.sheet import Formula, Grid
+from xl_addin.xlsx.saved.sheet import SavedFormula
 from xl_addin.xlsx.saved.workbook import Workbook, opened
 from xl_addin.xlsx.syntax import UnreadableError
 
@@ -39,8 +40,8 @@ _BY_OLD_DEFAULT = (
 
 
 @dataclass(frozen=True)
-class Verdict:
-    record: stored.Record
+class Verification:
+    record: stored.StoredRecord
     mismatches: tuple[str, ...]
     """Each names its cell."""
     superseded: tuple[Change, ...] = ()
@@ -75,12 +76,12 @@ class Verdict:
         return "\n".join(lines)
 
 
-def verify_workbook(path: Path) -> Verdict:
+def verify_workbook(path: Path) -> Verification:
     """Recompute every frozen result of a reviewer's copy, and look for edits."""
     with opened(path) as book:
         verifier = _Verifier(book)
         mismatches = tuple(verifier.mismatches())
-        return Verdict(
+        return Verification(
             verifier.record, mismatches, tuple(verifier.superseded), tuple(verifier.by_old_default)
         )
 
@@ -134,7 +135,7 @@ class _Verifier:
             for difference in _differences(argument, ranges[number], then, now, number):
                 yield f"{users}: {difference}."
 
-    def _present(self, argument: stored.StoredArgument, users: str) -> Value:
+    def _present(self, argument: stored.StoredArgument, users: str) -> Evaluated:
         """Return an argument as it is now. The spreadsheet has kept its references up to date."""
         context = Context.of(self._formula(argument.probe or ""))
         probe = context.tree.children[0] if context.tree.function == "IFERROR" else context.tree
@@ -215,7 +216,7 @@ class _Verifier:
         difference = saved_difference(self.evaluator, formula, result, FITTED)
         return [f"{difference}."] if difference else []
 
-    def _formula(self, address: str) -> Formula:
+    def _formula(self, address: str) -> SavedFormula:
         cell = Area.parse(self.sheet.name, address)
         if (formula := self.sheet.formulas.get((cell.top, cell.left))) is None:
             raise UnreadableError(f"{cell} was edited")
@@ -223,7 +224,7 @@ class _Verifier:
 
 
 def _differences(
-    argument: stored.StoredArgument, source: Value, then: Snapshot, now: Snapshot, number: int
+    argument: stored.StoredArgument, source: Evaluated, then: Snapshot, now: Snapshot, number: int
 ) -> Iterator[str]:
     """Name the changed cells of one argument. After a row was added or lost, only the first is telling."""
     allowed = tolerance(then.blocks[number])

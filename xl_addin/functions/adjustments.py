@@ -16,7 +16,7 @@ from xl_addin.cells.outputs import DIRECTION, ESTIMATOR_OUTPUTS, QUANTILES, Answ
 
 _CATEGORY = "Other adjustments"
 
-Direction = Annotated[
+Favoured = Annotated[
     str | None, "higher or lower: the results favoured. Left out, or either: the unadjusted estimate's side."
 ]
 
@@ -106,7 +106,7 @@ def petpeese_adj(
     output: Annotated[
         str | None, "estimate (default), se, lower, upper, pet, peese, chosen, notes..."
     ] = None,
-    direction: Direction = None,
+    direction: Favoured = None,
     level: Level = 0.95,
 ) -> Answer:
     """Effect adjusted by PET-PEESE.
@@ -134,7 +134,7 @@ def step_adj(
     effects: Effects,
     std_errors: StdErrors,
     output: Annotated[str | None, "estimate (default), se, lower, upper, relative_chance, notes..."] = None,
-    direction: Direction = None,
+    direction: Favoured = None,
     level: Level = 0.95,
 ) -> Answer:
     """Effect adjusted by the selection model with one step, at a one-sided p of 0.025.

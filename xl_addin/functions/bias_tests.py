@@ -17,7 +17,7 @@ from xl_addin.cells.declaration import Column, Level, Seed, worksheet_function
 from xl_addin.cells.outputs import Answer, Limit, Output, Outputs, limits
 from xl_addin.cells.reported import read_reports
 
-Values = Annotated[
+ValuesColumn = Annotated[
     Column, 'Two-sided p-values or z-values of independent tests, as reported; "<.001" is read.'
 ]
 KindOfValues = Annotated[str | None, "p or z. Left out: p if all values lie between 0 and 1."]
@@ -99,7 +99,7 @@ CALIPER_OUTPUTS = Outputs(
 
 @worksheet_function("LRBT_P", category="Bias tests", outputs=LRBT_OUTPUTS)
 def lrbt_p(
-    values: Values,
+    values: ValuesColumn,
     kind: KindOfValues = None,
     output: Annotated[
         str | None,
@@ -122,14 +122,14 @@ def lrbt_p(
 
 
 @worksheet_function("LRBT_MISSING", category="Bias tests")
-def lrbt_missing(values: Values, kind: KindOfValues = None) -> Answer:
+def lrbt_missing(values: ValuesColumn, kind: KindOfValues = None) -> Answer:
     """Share of conducted tests that went unreported, by the likelihood ratio bias test."""
     return LRBT_OUTPUTS.of(_lrbt(values, kind), "missing")
 
 
 @worksheet_function("ZCURVE_EDR", category="Bias tests", outputs=ZCURVE_OUTPUTS)
 def zcurve_edr(
-    values: Values,
+    values: ValuesColumn,
     kind: KindOfValues = None,
     output: Annotated[
         str | None, "edr (default), lower, upper, err, soric_fdr, file_drawer_ratio, missing, notes, table..."
@@ -148,7 +148,7 @@ def zcurve_edr(
 
 @worksheet_function("CALIPER_P", category="Bias tests", outputs=CALIPER_OUTPUTS)
 def caliper_p(
-    values: Values,
+    values: ValuesColumn,
     kind: KindOfValues = None,
     width: Annotated[float, "Width on each side of the critical z; 0.5 if left out."] = 0.5,
     output: Annotated[str | None, "p (default), above, below, missing, n, notes, table."] = None,

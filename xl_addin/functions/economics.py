@@ -15,7 +15,7 @@ COST_HELP = "Extra cost per patient of the new therapy; negative for a saving."
 EVENT_HELP = "good (default) if the event is a response; bad if it is a harm to be avoided."
 
 Effect = Annotated[Numbers, "Effect of the new therapy against the comparator."]
-Scale = Annotated[Words, SCALE_HELP]
+ScaleWord = Annotated[Words, SCALE_HELP]
 BaselineRisk = Annotated[Numbers, BASELINE_HELP]
 IncrementalCost = Annotated[Numbers, COST_HELP]
 Event = Annotated[Words, EVENT_HELP]
@@ -37,7 +37,7 @@ RESPONDER_OUTPUTS = Outputs(
 
 
 @worksheet_function("TREATED_RISK", category="Economics")
-def treated_risk(effect: Effect, scale: Scale, baseline_risk: BaselineRisk) -> Floats:
+def treated_risk(effect: Effect, scale: ScaleWord, baseline_risk: BaselineRisk) -> Floats:
     """Probability of the event on the new therapy.
 
     A hazard ratio gives 1 − (1 − baseline_risk)^HR. A risk outside 0 to 1 is `#NUM!`.
@@ -48,7 +48,7 @@ def treated_risk(effect: Effect, scale: Scale, baseline_risk: BaselineRisk) -> F
 @worksheet_function("COST_PER_RESPONDER", category="Economics", outputs=RESPONDER_OUTPUTS)
 def cost_per_responder(
     effect: Effect,
-    scale: Scale,
+    scale: ScaleWord,
     baseline_risk: BaselineRisk,
     incremental_cost: IncrementalCost,
     event: Event = _GOOD,
@@ -65,7 +65,7 @@ def cost_per_responder(
 
 @worksheet_function("BREAK_EVEN_EFFECT", category="Economics")
 def break_even_effect(
-    scale: Scale,
+    scale: ScaleWord,
     baseline_risk: BaselineRisk,
     incremental_cost: IncrementalCost,
     willingness_to_pay: Annotated[Numbers, "The most that one extra responder is worth."],

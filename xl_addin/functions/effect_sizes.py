@@ -16,10 +16,10 @@ from pubbias_core.studies import MAX_STUDIES
 from xl_addin.cells.cache import cached
 from xl_addin.cells.coercion import is_blank
 from xl_addin.cells.columns import read_numbers
-from xl_addin.cells.declaration import Block, Level, worksheet_function
+from xl_addin.cells.declaration import Level, WideRange, worksheet_function
 from xl_addin.cells.outputs import ESTIMATOR_OUTPUTS, Answer, Output, Outputs
 
-CountData = Annotated[Block, "Four columns: events and patients when treated, then in the control arm."]
+CountData = Annotated[WideRange, "Four columns: events and patients when treated, then in the control arm."]
 
 _COUNTS = ("events_t", "n_t", "events_c", "n_c")
 _MEANS = ("mean_t", "sd_t", "n_t", "mean_c", "sd_c", "n_c")
@@ -33,7 +33,7 @@ class _Placed:
 
     sizes: EffectSizes
     rows: Sequence[int]
-    data: Block
+    data: WideRange
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -78,7 +78,7 @@ MH_OUTPUTS = Outputs(*ESTIMATOR_OUTPUTS)
 @worksheet_function("META_EFFECTS", category="Meta-analysis", outputs=EFFECT_OUTPUTS)
 def meta_effects(
     measure: Annotated[str, "OR, RR, RD, MD, SMD, HR or IRR; logOR and so on for logged limits."],
-    data: Annotated[Block, "Counts (4 columns), means (6), or an estimate and its limits (3)."],
+    data: Annotated[WideRange, "Counts (4 columns), means (6), or an estimate and its limits (3)."],
     output: Annotated[
         str | None, "Left out: both columns. Or effect, se, row_notes, k, notes, table."
     ] = None,
@@ -110,12 +110,12 @@ def meta_mh(
     )
 
 
-def read_counts(data: Block) -> Counts:
+def read_counts(data: WideRange) -> Counts:
     """Return the trials in a range of four columns, each labelled with its row there."""
     return _counts(*_read_block(data, _COUNTS))
 
 
-def _read_block(data: Block, *layouts: tuple[str, ...]) -> tuple[Sequence[int], Floats]:
+def _read_block(data: WideRange, *layouts: tuple[str, ...]) -> tuple[Sequence[int], Floats]:
     for names in layouts:
         if len(names) == len(data[0]):
             return read_numbers({name: [row[i] for row in data] for i, name in enumerate(names)})

@@ -10,7 +10,7 @@ from pubbias_core.checks import choose
 from pubbias_core.direction import better_sign
 from pubbias_core.errors import InputError
 from xl_addin.cells.cache import cached
-from xl_addin.cells.declaration import Block, Column, Level, Seed, worksheet_function
+from xl_addin.cells.declaration import Column, Level, Seed, WideRange, worksheet_function
 from xl_addin.cells.network_tables import (
     RANGE_COLUMNS,
     SelectionRows,
@@ -27,7 +27,7 @@ from xl_addin.functions.outside_evidence import (
     required_better,
 )
 
-Rows = list[list[object]]
+SpilledRows = list[list[object]]
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class _Request:
     def shown(self) -> tuple[str, ...]:
         return self.treatments or self.fit.treatments
 
-    def rows_of(self, table: Sequence[Sequence[object]]) -> Rows:
+    def rows_of(self, table: Sequence[Sequence[object]]) -> SpilledRows:
         """Return the rows for the treatments shown, from a table with one for each treatment."""
         return [[name, *table[self.fit.treatments.index(name)]] for name in self.shown]
 
@@ -136,38 +136,40 @@ def _column(name: str) -> Output:
     return Output(name, help_text, get, in_table=False)
 
 
-def _table(request: _Request) -> Rows:
+def _table(request: _Request) -> SpilledRows:
     def cell(name: str, treatment: str) -> object:
         return read_or_error(Output(name, "", lambda _: _COLUMNS[name][1](request, treatment)), request)
 
-    rows: Rows = [[treatment, *(cell(name, treatment) for name in _COLUMNS)] for treatment in request.shown]
+    rows: SpilledRows = [
+        [treatment, *(cell(name, treatment) for name in _COLUMNS)] for treatment in request.shown
+    ]
     return [["treatment", *_COLUMNS], *rows]
 
 
 def _league(name: str, what: str, side: int) -> Output:
     @cached
-    def get(request: _Request) -> Rows:
+    def get(request: _Request) -> SpilledRows:
         table = request.fit.league((1 + side * request.level) / 2).tolist()
         return [["row against column", *request.fit.treatments], *request.rows_of(table)]
 
     return Output(name, f"{what} of each row's treatment against each column's.", get, in_table=False)
 
 
-def _ranks(request: _Request) -> Rows:
+def _ranks(request: _Request) -> SpilledRows:
     chances = _rank_chances(request.source, request.reference, request.better or "higher")
     first = f"rank 1 ({'best' if request.better else 'highest effect'})"
     header: list[object] = ["treatment", first, *(f"rank {rank + 1}" for rank in range(1, len(chances)))]
     return [header, *request.rows_of(chances)]
 
 
-def _draws(request: _Request) -> Rows:
+def _draws(request: _Request) -> SpilledRows:
     draws = request.fit.draws(request.n)[:, [request.fit.treatments.index(name) for name in request.shown]]
     return draws.tolist() if request.treatments else [list(request.shown), *draws.tolist()]
 
 
-def _designs(request: _Request) -> Rows:
+def _designs(request: _Request) -> SpilledRows:
     fit = request.source
-    rows: Rows = [
+    rows: SpilledRows = [
         [fit.network.design_name(design), *astuple(ranges), len(design), unpublished]
         for design, ranges, unpublished in zip(
             fit.network.designs, fit.ranges, fit.posterior.unpublished_by_design, strict=True
@@ -202,7 +204,7 @@ def copas_network(
     comparators: Annotated[Column, "What it is compared with."],
     effects: Annotated[Column, "Effect of the treatment against the comparator; ratios on the log scale."],
     std_errors: Annotated[Column, "Standard error of that effect."],
-    selection: Annotated[Block, "Rows of design, p_small_min, p_small_max, p_large_min and p_large_max."],
+    selection: Annotated[WideRange, "Rows of design, p_small_min, p_small_max, p_large_min and p_large_max."],
     output: Annotated[
         str | None, "estimate (default), table, league, ranks, draws, designs, notes..."
     ] = None,

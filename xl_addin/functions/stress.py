@@ -17,7 +17,9 @@ _CATEGORY = "Stress tests"
 Assume = Annotated[
     str, "trials (default): alike, with the effect given; or bound: the worst of similar trials."
 ]
-Effect = Annotated[float | None, "Effect of each unpublished trial, on the analysis scale. Left out: none."]
+TrialEffect = Annotated[
+    float | None, "Effect of each unpublished trial, on the analysis scale. Left out: none."
+]
 StdError = Annotated[float | None, "Standard error of each unpublished trial. Left out: the studies' median."]
 
 _RESULT_OUTPUTS = (*ESTIMATOR_OUTPUTS, Output("unadjusted", "The REML estimate from the published studies."))
@@ -38,7 +40,7 @@ def stress_adj(
     output: Annotated[
         str | None, "estimate (default), se, lower, upper, p, direction, notes, table..."
     ] = None,
-    effect: Effect = None,
+    effect: TrialEffect = None,
     std_error: StdError = None,
     direction: Direction = None,
     level: Level = 0.95,
@@ -73,7 +75,7 @@ def stress_tipping_point(
     output: Annotated[
         str | None, "unpublished (default), verdict, reason, direction, notes, table..."
     ] = None,
-    effect: Effect = None,
+    effect: TrialEffect = None,
     std_error: StdError = None,
     better: Holding = None,
     level: Level = 0.95,

@@ -39,7 +39,7 @@ class ChartData:
 
     def block(
         self, title: str, headers: Sequence[str], rows: Sequence[Sequence[Content]], name: str = ""
-    ) -> "Block":
+    ) -> "ChartBlock":
         """Add a table."""
         left = self._left
         self.sheet.section(f"{address(3, left)}:{address(3, left + len(headers) - 1)}", title)
@@ -49,10 +49,10 @@ class ChartData:
         if name:
             self.sheet.define(name, f"{self.cell(0, 0)}:{self.cell(len(headers) - 1, len(rows) - 1)}")
         self._left += len(headers) + 1
-        return Block(self.sheet, left, len(rows))
+        return ChartBlock(self.sheet, left, len(rows))
 
 
-class Block:
+class ChartBlock:
     def __init__(self, sheet: Sheet, left: int, height: int) -> None:
         self._sheet, self._left, self._height = sheet, left, height
 

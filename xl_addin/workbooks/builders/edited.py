@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from pubbias_core.errors import InputError
 from xl_addin.cells.coercion import is_blank, parse_number
-from xl_addin.cells.values import CellError
+from xl_addin.cells.values import CellError, Scalar
 from xl_addin.workbooks.builders import TEMPLATES
 from xl_addin.workbooks.builders.template import FORMAT_VERSION, Inputs, Rows, Template, heading_name, word
 from xl_addin.workbooks.stamp import FORMAT_NAME, defined_names
-from xl_addin.workbooks.tables.files import Sheet, read_sheets
-from xl_addin.xlsx.writing.book import Area, Value, address, split_reference
+from xl_addin.workbooks.tables.files import SheetRows, read_sheets
+from xl_addin.xlsx.writing.book import Corners, address, split_reference
 
 _REFERENCE = re.compile(r"[^#]+!\$[A-Z]+\$\d+(:\$[A-Z]+\$\d+)?")
 
@@ -42,7 +42,7 @@ def read_edited(path: Path) -> Edited | None:
     template = TEMPLATES[name]
     upgrades = [upgrade for since, upgrade in template.upgrades.items() if since > int(version)]
     absent = {name for upgrade in upgrades for name in upgrade.added}
-    inputs: dict[str, Value | Rows] = {
+    inputs: dict[str, Scalar | Rows] = {
         name: None
         if name in absent
         else cells.read(name, as_text=name in template.text, is_list=name in template.lists)
@@ -59,9 +59,9 @@ def read_edited(path: Path) -> Edited | None:
 class _Cells:
     def __init__(self, path: Path, names: dict[str, str]) -> None:
         self._path, self._names = path, names
-        self._sheets: dict[str, Sheet] = {}
+        self._sheets: dict[str, SheetRows] = {}
 
-    def _find(self, name: str) -> tuple[str, Area]:
+    def _find(self, name: str) -> tuple[str, Corners]:
         reference = self._names.get(name, "")
         if not _REFERENCE.fullmatch(reference):
             raise InputError(
@@ -70,7 +70,7 @@ class _Cells:
             )
         return split_reference(reference)
 
-    def read(self, name: str, *, as_text: bool, is_list: bool = False) -> list[list[Value]]:
+    def read(self, name: str, *, as_text: bool, is_list: bool = False) -> list[list[Scalar]]:
         """Return a named range. A list runs from its heading to its last entry, so that no row is lost."""
         title, (top, left, bottom, right) = self._find(name)
         if is_list:
@@ -88,7 +88,7 @@ class _Cells:
         return rows
 
 
-def _value(sheet: Sheet, row: int, column: int, as_text: bool) -> Value:
+def _value(sheet: SheetRows, row: int, column: int, as_text: bool) -> Scalar:
     cells = sheet.rows[row] if row < len(sheet.rows) else []
     cell = cells[column] if column < len(cells) else None
     if is_blank(cell):

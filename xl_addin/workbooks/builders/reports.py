@@ -10,20 +10,20 @@ from xl_addin.cells.values import Result
 from xl_addin.functions import FUNCTIONS
 from xl_addin.workbooks.builders.template import Inputs, Template
 from xl_addin.xlsx.syntax import parse
-from xl_addin.xlsx.writing import Book, Fitted, Sheet, Values, address, calculate, write
+from xl_addin.xlsx.writing import Book, CalculatedBook, Fitted, Sheet, address, calculate, write
 
 _UNAUDITED_SHEETS = ("Path!", "Limits!")
 
 
 @dataclass(frozen=True)
-class Report:
+class BuiltReport:
     content: bytes
     """The .xlsx file."""
-    values: Values
+    values: CalculatedBook
     """What its cells hold, by reference or name."""
 
 
-def build_report(template: Template, inputs: Inputs, *, live: bool = False, source: str = "") -> Report:
+def build_report(template: Template, inputs: Inputs, *, live: bool = False, source: str = "") -> BuiltReport:
     """Return the filled workbook. Inputs that its own checks refuse raise their message, after `source`."""
     place = f"{source}: " if source else ""
     try:
@@ -39,7 +39,7 @@ def build_report(template: Template, inputs: Inputs, *, live: bool = False, sour
         add_audit_sheets(audit, recorder.calls(), "this report")
         values |= calculate(audit)
         book = Book(book.title, book.sheets + audit.sheets, book.names | audit.names)
-    return Report(write(book, live=live, values=values), values)
+    return BuiltReport(write(book, live=live, values=values), values)
 
 
 class _Recorder:

@@ -4,11 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pubbias_core.errors import InputError
+from xl_addin.cells.values import Scalar
 from xl_addin.xlsx.writing import Book, Fitted, Formula, Sheet, address, style
-from xl_addin.xlsx.writing.book import Value, positions
+from xl_addin.xlsx.writing.book import positions
 
-Rows = Sequence[Sequence[Value]]
-Inputs = Mapping[str, Value | Rows]
+Rows = Sequence[Sequence[Scalar]]
+Inputs = Mapping[str, Scalar | Rows]
 """What the input cells hold, by defined name: one value, or rows from the top of a range."""
 
 FORMAT_VERSION = 2
@@ -78,7 +79,7 @@ def heading_name(name: str) -> str:
     return f"heading_of_{name}"
 
 
-def as_rows(value: Value | Rows) -> Rows:
+def as_rows(value: Scalar | Rows) -> Rows:
     """Return any input as rows."""
     return value if isinstance(value, list | tuple) else [[value]]  # type: ignore[list-item]
 

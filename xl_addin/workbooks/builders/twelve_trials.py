@@ -50,7 +50,7 @@ _REMARKS = (
     "For a submission, use the likelihood fit, COPAS_ADJ. It also allows for heterogeneity and gives an "
     "interval.",
 )
-Step = tuple[str, str, str | None, style.Style]
+WorkedStep = tuple[str, str, str | None, style.Style]
 """A label, a native formula, the add-in call that must agree with it, and a number format."""
 
 
@@ -118,7 +118,7 @@ def _new_sheet(book: Book, name: str, subtitle: Content) -> Sheet:
     return sheet
 
 
-def _steps(sheet: Sheet, row: int, title: str, steps: Sequence[Step]) -> int:
+def _steps(sheet: Sheet, row: int, title: str, steps: Sequence[WorkedStep]) -> int:
     """Add results, each beside the add-in's. Return the next free row."""
     sheet.section(f"A{row}:I{row}", title)
     sheet.row(f"A{row + 1}", ["", "By formula", "Add-in", "Agree?"], style.HEADER | style.RIGHT)
@@ -164,7 +164,7 @@ _EFFECT, _ERROR = "INDEX(trial_effects,A{0})", "INDEX(trial_errors,A{0})"
 _GIVEN = {"Effect\ny": _EFFECT, "Standard error\ns": _ERROR}
 
 
-def _costs(effect: str, row: int) -> list[Step]:
+def _costs(effect: str, row: int) -> list[WorkedStep]:
     """Return the steps from an effect to its cost, for a block whose first is in `row`."""
     call = f'COST_PER_RESPONDER({effect},"logOR",baseline_risk,incremental_cost,"good","{{}}")'.format
     odds = f"B{row}*baseline_risk/(1-baseline_risk)"

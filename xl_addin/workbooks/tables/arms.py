@@ -2,8 +2,8 @@
 
 import re
 
-from xl_addin.cells.vocabulary import Words, arm_words, side
-from xl_addin.workbooks.tables.columns import Column, Header
+from xl_addin.cells.vocabulary import WordSet, arm_words, side
+from xl_addin.workbooks.tables.columns import Header, TableColumn
 from xl_addin.workbooks.tables.doubts import Doubt, several
 from xl_addin.workbooks.tables.options import ReadOptions
 
@@ -18,10 +18,10 @@ _BACKGROUND = frozenset(
 
 def arm_columns(
     header: Header, roles: tuple[str, ...], options: ReadOptions
-) -> tuple[dict[str, Column], tuple[str, ...]]:
+) -> tuple[dict[str, TableColumn], tuple[str, ...]]:
     """Return each role's column for each arm, and a note where a convention decided which is treated."""
-    pairs: dict[str, list[Column]] = {role: [] for role in roles}
-    names: list[Words] = [frozenset(), frozenset()]
+    pairs: dict[str, list[TableColumn]] = {role: [] for role in roles}
+    names: list[WordSet] = [frozenset(), frozenset()]
     # A role with just two columns names the arms, which then tell "Mean age" from the arms' means.
     for role in sorted(roles, key=lambda role: sum(c.meaning.role == role for c in header.columns) > 2):
         pairs[role] = _pair(header, role, names)
@@ -33,7 +33,7 @@ def arm_columns(
     return {f"{role}_{arm}": pairs[role][place] for arm, place in arms for role in roles}, notes
 
 
-def _doubt_background_columns(header: Header, pairs: dict[str, list[Column]]) -> None:
+def _doubt_background_columns(header: Header, pairs: dict[str, list[TableColumn]]) -> None:
     """Ages and dropouts have an outcome's form, and would stand in for one whose header is unknown."""
     used = {column.index for pair in pairs.values() for column in pair}
     sample = header.sheet.rows[header.row + 1 : header.row + 11]
@@ -59,7 +59,7 @@ def _holds_only_numbers(text: str) -> bool:
     return any(map(str.isdigit, text)) and not any(map(str.isalpha, text))
 
 
-def _doubt_whole_trial_columns(pairs: dict[str, list[Column]], names: list[Words]) -> None:
+def _doubt_whole_trial_columns(pairs: dict[str, list[TableColumn]], names: list[WordSet]) -> None:
     """Beside "Total treated", a plain "Total" may count the other arm or the whole trial."""
     for role, pair in pairs.items():
         for column, partner, arm in zip(pair, pair[::-1], names, strict=True):
@@ -73,16 +73,16 @@ def _doubt_whole_trial_columns(pairs: dict[str, list[Column]], names: list[Words
                 )
 
 
-def _likeness(first: Words, second: Words) -> int:
+def _likeness(first: WordSet, second: WordSet) -> int:
     return len(first & second) + (_side(first) is not None and _side(first) == _side(second))
 
 
-def _side(words: Words) -> str | None:
+def _side(words: WordSet) -> str | None:
     """As `side`, but the arm that --column stated comes first."""
     return "t" if "_t" in words else "c" if "_c" in words else side(words)
 
 
-def _pair(header: Header, role: str, names: list[Words]) -> list[Column]:
+def _pair(header: Header, role: str, names: list[WordSet]) -> list[TableColumn]:
     """Return a role's two columns, in the order of the arms that `names` describes."""
     found = [column for column in header.columns if column.meaning.role == role]
     narrowings = (
@@ -111,14 +111,14 @@ def _pair(header: Header, role: str, names: list[Words]) -> list[Column]:
     return found[::-1] if crossed > straight else found
 
 
-def _claims(columns: list[Column], arm: str) -> list[Column]:
+def _claims(columns: list[TableColumn], arm: str) -> list[TableColumn]:
     """Return the columns that could be an arm's."""
     possible = [column for column in columns if _side(column.meaning.arm) in (arm, None)]
     return [column for column in possible if column.given and column.meaning.arm] or possible
 
 
 def _treated_arm(
-    header: Header, pairs: dict[str, list[Column]], names: list[Words], treated: str | None
+    header: Header, pairs: dict[str, list[TableColumn]], names: list[WordSet], treated: str | None
 ) -> tuple[int, tuple[str, ...]]:
     """Return the place of the treated arm in each pair, and a note where a convention decided."""
     lead = next(iter(pairs.values()))

@@ -9,7 +9,7 @@ from itertools import islice
 from pubbias_core.errors import InputError
 from xl_addin.cells.coercion import is_blank, parse_number
 from xl_addin.cells.vocabulary import ARM_ROLES, Meaning, arm_words, compact, interpret, side
-from xl_addin.workbooks.tables.files import Row, Sheet
+from xl_addin.workbooks.tables.files import Row, SheetRows
 from xl_addin.workbooks.tables.numbers import is_missing, is_words, split
 from xl_addin.workbooks.tables.options import ReadOptions
 
@@ -28,7 +28,7 @@ _NO_SD = re.compile(r"\b(?:s\.?e\.?m?|error|iqr|range)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
     """One quantity in a table: a whole column, or one `part` of cells that have a `shape`."""
 
     index: int
@@ -59,7 +59,7 @@ class Column:
         """Return that cell as a name."""
         return as_text(self.cell(row))
 
-    def meaning_as(self, role: str, shape: str | None = None, part: int = 0) -> "Column":
+    def meaning_as(self, role: str, shape: str | None = None, part: int = 0) -> "TableColumn":
         """Return the same column in another role."""
         return replace(self, meaning=replace(self.meaning, role=role), shape=shape, part=part)
 
@@ -68,21 +68,21 @@ class Column:
 class Header:
     """The columns of a table whose header is `sheet.rows[row]`."""
 
-    sheet: Sheet
+    sheet: SheetRows
     row: int
-    columns: tuple[Column, ...]
+    columns: tuple[TableColumn, ...]
 
-    def with_role(self, role: str) -> list[Column]:
+    def with_role(self, role: str) -> list[TableColumn]:
         """Return the columns with the best claim to a role."""
         found = [column for column in self.columns if column.meaning.role == role]
         best = min(((not column.given, column.meaning.rank) for column in found), default=None)
         return [column for column in found if (not column.given, column.meaning.rank) == best]
 
-    def first(self, role: str) -> Column | None:
+    def first(self, role: str) -> TableColumn | None:
         """Return the leftmost of those."""
         return next(iter(self.with_role(role)), None)
 
-    def named(self, name: str) -> Column | None:
+    def named(self, name: str) -> TableColumn | None:
         """Return the column with a known header."""
         return next((column for column in self.columns if compact(column.header) == name), None)
 
@@ -102,7 +102,7 @@ def as_text(cell: object) -> str:
     return "" if cell is None else " ".join(str(getattr(cell, "code", cell)).split())
 
 
-def candidate_headers(sheet: Sheet, options: ReadOptions) -> Iterator[Header]:
+def candidate_headers(sheet: SheetRows, options: ReadOptions) -> Iterator[Header]:
     """Yield each row of text near the top, read as a header together with the row above it."""
     filled = (number for number, row in enumerate(sheet.rows) if not all(map(is_blank, row)))
     for number in islice(filled, _HEADER_SEARCH):
@@ -121,7 +121,7 @@ def _is_text_row(row: Row) -> bool:
     return words > numbers and not any(split(cell, "triple") or split(cell, "fraction") for cell in row)
 
 
-def _read_header(sheet: Sheet, number: int, options: ReadOptions) -> Header:
+def _read_header(sheet: SheetRows, number: int, options: ReadOptions) -> Header:
     sample = [row for row in sheet.rows[number + 1 : number + 1 + 3 * _SAMPLE] if any(row)][:_SAMPLE]
     names = [as_text(cell) for cell in sheet.rows[number][:_MAX_COLUMNS]]
     if _has_row_names(sheet, names, sample):
@@ -138,7 +138,7 @@ def _read_header(sheet: Sheet, number: int, options: ReadOptions) -> Header:
     return Header(sheet, number, tuple(_by_content(columns, sample)))
 
 
-def _has_row_names(sheet: Sheet, names: list[str], sample: list[Row]) -> bool:
+def _has_row_names(sheet: SheetRows, names: list[str], sample: list[Row]) -> bool:
     """R's write.table leaves the column of row names out of the header."""
     if sheet.delimiter is None or not sample or any(len(row) != len(names) + 1 for row in sample):
         return False
@@ -153,7 +153,7 @@ def _has_row_names(sheet: Sheet, names: list[str], sample: list[Row]) -> bool:
     )
 
 
-def _headings_above(sheet: Sheet, number: int, names: list[str]) -> list[str]:
+def _headings_above(sheet: SheetRows, number: int, names: list[str]) -> list[str]:
     """Return the row above when it heads some of the columns, unlike a title, which starts with the table."""
     row = sheet.rows[number - 1][:_MAX_COLUMNS] if number else []
     headings = [as_text(cell) for cell in row] + [""] * (len(names) - len(row))
@@ -167,13 +167,13 @@ def _headings_above(sheet: Sheet, number: int, names: list[str]) -> list[str]:
     return headings if filled and _is_text_row(row) and not is_title else [""] * len(names)
 
 
-def _column(index: int, name: str, heading: str, spanning: str, *, headed_arms: bool) -> Column:
+def _column(index: int, name: str, heading: str, spanning: str, *, headed_arms: bool) -> TableColumn:
     """Read a name with the heading above it, or with the merged heading that may span it."""
     own = interpret(name)
     if not name:
-        return Column(index, heading, interpret(heading))
+        return TableColumn(index, heading, interpret(heading))
     if own.role in ARM_ROLES and heading and headed_arms and not side(own.arm):
-        return Column(index, f"{heading} {name}", replace(own, arm=own.arm | arm_words(heading)))
+        return TableColumn(index, f"{heading} {name}", replace(own, arm=own.arm | arm_words(heading)))
     both = interpret(f"{spanning} {name}")
     upper = interpret(spanning)
     inherits = (
@@ -184,11 +184,11 @@ def _column(index: int, name: str, heading: str, spanning: str, *, headed_arms: 
         own.role in ("effect", "lower", "upper") and not own.measure and upper.role in ("effect", "interval"),
     )
     if any(inherits) and both.role and (own.role or both.role != "effect" or heading):
-        return Column(index, f"{spanning} {name}", both)
-    return Column(index, name, own)
+        return TableColumn(index, f"{spanning} {name}", both)
+    return TableColumn(index, name, own)
 
 
-def _in_context(columns: list[Column]) -> list[Column]:
+def _in_context(columns: list[TableColumn]) -> list[TableColumn]:
     """Settle the names whose meaning depends on their neighbours."""
     names = {compact(column.header) for column in columns}
     roles = Counter(column.meaning.role for column in columns)
@@ -212,7 +212,9 @@ def _in_context(columns: list[Column]) -> list[Column]:
     return columns
 
 
-def _apply_options(columns: list[Column], names: Sequence[str], options: ReadOptions) -> list[Column]:
+def _apply_options(
+    columns: list[TableColumn], names: Sequence[str], options: ReadOptions
+) -> list[TableColumn]:
     for wanted, role in options.columns.items():
         found = find_columns(columns, wanted) or [
             c for c in columns if compact(names[c.index]) == compact(wanted)
@@ -227,7 +229,7 @@ def _apply_options(columns: list[Column], names: Sequence[str], options: ReadOpt
     return columns
 
 
-def find_columns(columns: Sequence[Column], wanted: str) -> list[Column]:
+def find_columns(columns: Sequence[TableColumn], wanted: str) -> list[TableColumn]:
     """Return the columns with exactly this header, or else those with a like header or this letter."""
     exact = [column for column in columns if column.header == wanted]
     return exact or [
@@ -253,9 +255,9 @@ def check_given_columns(header: Header, options: ReadOptions) -> None:
             )
 
 
-def _by_content(columns: list[Column], sample: list[Row]) -> Iterator[Column]:
+def _by_content(columns: list[TableColumn], sample: list[Row]) -> Iterator[TableColumn]:
     """Split the columns whose cells hold several numbers, and name the blank ones under a merged interval."""
-    pending: list[Column] = []
+    pending: list[TableColumn] = []
     for position, column in enumerate(columns):
         cells = [cell for row in sample if not is_missing(cell := column.cell(row))]
         if pending and not column.header and not column.given:
@@ -279,13 +281,13 @@ def _by_content(columns: list[Column], sample: list[Row]) -> Iterator[Column]:
             yield column
 
 
-def _parts(column: Column, cells: list[object]) -> list[Column]:
+def _parts(column: TableColumn, cells: list[object]) -> list[TableColumn]:
     def mostly(shape: str) -> bool:
         return 2 * sum(split(cell, shape) is not None for cell in cells) > sum(
             not is_words(cell) for cell in cells
         )
 
-    def parts(shape: str, *roles: str) -> list[Column]:
+    def parts(shape: str, *roles: str) -> list[TableColumn]:
         return [column.meaning_as(role, shape, part) for part, role in enumerate(roles)]
 
     role, name = column.meaning.role, compact(column.header)

@@ -15,10 +15,10 @@ from pubbias_core.effect_sizes import (
 )
 from xl_addin.workbooks.tables.measures import Scale
 
-Numbers = dict[str, Floats]
+RoleNumbers = dict[str, Floats]
 
 
-def standard_columns(layout: str, numbers: Numbers, scale: Scale, labels: Sequence[str]) -> Numbers:
+def standard_columns(layout: str, numbers: RoleNumbers, scale: Scale, labels: Sequence[str]) -> RoleNumbers:
     """Return the columns that `META_EFFECTS` takes, or an effect and its error on the analysis scale."""
     if layout == "means":
         return numbers
@@ -57,7 +57,7 @@ def data_measure(scale: Scale) -> str:
 
 
 def effect_sizes(
-    layout: str, columns: Numbers, scale: Scale, level: float, labels: Sequence[str]
+    layout: str, columns: RoleNumbers, scale: Scale, level: float, labels: Sequence[str]
 ) -> EffectSizes:
     """Return the effects of `standard_columns`."""
     if layout == "counts":

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from xl_addin.workbooks.tables.columns import Column
+from xl_addin.workbooks.tables.columns import TableColumn
 
 
 class Doubt(Exception):
     """The columns can be read in more than one way."""
 
 
-def several(columns: Sequence[Column], role: str) -> Doubt:
+def several(columns: Sequence[TableColumn], role: str) -> Doubt:
     """Return the doubt about which column has a role."""
     listed = ", ".join(map(str, columns[:8]))
     return Doubt(

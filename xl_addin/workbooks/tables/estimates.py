@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from xl_addin.cells.vocabulary import interpret
-from xl_addin.workbooks.tables.columns import Column, Header
+from xl_addin.workbooks.tables.columns import Header, TableColumn
 from xl_addin.workbooks.tables.doubts import Doubt, several
 from xl_addin.workbooks.tables.options import ReadOptions
 
 
-def error_columns(header: Header, roles: tuple[str, ...], options: ReadOptions) -> dict[str, Column]:
+def error_columns(header: Header, roles: tuple[str, ...], options: ReadOptions) -> dict[str, TableColumn]:
     """Return the estimate, which has the first role, and a column in one of the others."""
     effects = _of_one_measure(header.with_role(roles[0]), options)
     # With a ratio and its logarithm, an error goes with the logarithm.
@@ -19,7 +19,7 @@ def error_columns(header: Header, roles: tuple[str, ...], options: ReadOptions) 
     return {roles[0]: effect, role: _own(effect, [c for c in found if c.meaning.role == role], header)}
 
 
-def limit_columns(header: Header, roles: tuple[str, ...], options: ReadOptions) -> dict[str, Column]:
+def limit_columns(header: Header, roles: tuple[str, ...], options: ReadOptions) -> dict[str, TableColumn]:
     """Return the estimate, which has the first role, and its limits."""
     effects = [column for column in header.columns if column.meaning.role == roles[0]]
     effects = _of_one_measure([column for column in effects if column.given] or effects, options)
@@ -32,7 +32,7 @@ def limit_columns(header: Header, roles: tuple[str, ...], options: ReadOptions) 
     return {roles[0]: effect} | {role: _own(effect, found, header) for role, found in limits.items()}
 
 
-def _of_one_measure(effects: list[Column], options: ReadOptions) -> list[Column]:
+def _of_one_measure(effects: list[TableColumn], options: ReadOptions) -> list[TableColumn]:
     wanted = (options.measure or "").removeprefix("log")
     effects = [column for column in effects if column.meaning.measure == wanted] or effects
     if len({column.meaning.measure for column in effects} - {None}) > 1:
@@ -41,24 +41,24 @@ def _of_one_measure(effects: list[Column], options: ReadOptions) -> list[Column]
     return effects
 
 
-def _are_twins(effects: list[Column]) -> bool:
+def _are_twins(effects: list[TableColumn]) -> bool:
     """Tell whether these are one estimate and its logarithm."""
     return len(effects) == 2 and sum(column.meaning.logged is True for column in effects) == 1
 
 
-def _only(effects: list[Column]) -> Column:
+def _only(effects: list[TableColumn]) -> TableColumn:
     if len(effects) > 1:
         raise several(effects, "effect")
     return effects[0]
 
 
-def _closest_to(effect: Column, columns: list[Column], header: Header) -> list[Column]:
+def _closest_to(effect: TableColumn, columns: list[TableColumn], header: Header) -> list[TableColumn]:
     """Return the columns that the user named, or else those between the effect and the next estimate."""
     beside = [column for column in columns if _owner(column, effect, header) is effect]
     return [column for column in columns if column.given] or beside or columns
 
 
-def _owner(column: Column, effect: Column, header: Header) -> Column | None:
+def _owner(column: TableColumn, effect: TableColumn, header: Header) -> TableColumn | None:
     """Return the estimate or mean that a column follows, even one that the user has set aside."""
     for other in reversed([other for other in header.columns if other.index <= column.index]):
         if other.index == effect.index:
@@ -69,7 +69,7 @@ def _owner(column: Column, effect: Column, header: Header) -> Column | None:
     return None
 
 
-def _own(effect: Column, columns: list[Column], header: Header) -> Column:
+def _own(effect: TableColumn, columns: list[TableColumn], header: Header) -> TableColumn:
     """Return the one column, unless it follows another estimate, as when outcomes stand side by side."""
     column = columns[0]
     if len(columns) > 1:

@@ -34,7 +34,7 @@ _OTHER_FORMAT = "Save it as .xlsx or .csv, without a password."
 
 
 @dataclass(frozen=True)
-class Sheet:
+class SheetRows:
     """The cells of a text file or worksheet: text, float, bool, date, `CellError` or None.
 
     `rows[i]` is row i + 1 as Excel would show it. Rows may differ in length.
@@ -53,7 +53,7 @@ class Sheet:
         return str(self.path) if self.name is None else f'{self.path}, sheet "{self.name}"'
 
 
-def read_sheets(path: Path, name: str | None = None, *, max_bytes: int = MAX_BYTES) -> list[Sheet]:
+def read_sheets(path: Path, name: str | None = None, *, max_bytes: int = MAX_BYTES) -> list[SheetRows]:
     """Return a text file as one sheet, or a workbook's visible sheets, or the one called `name`."""
     content = read_content(path, max_bytes)
     if is_workbook(content):
@@ -63,7 +63,7 @@ def read_sheets(path: Path, name: str | None = None, *, max_bytes: int = MAX_BYT
     text = decode(path, content)
     delimiter = find_delimiter(text)
     try:
-        return [Sheet(path, list(text_rows(text, delimiter)), delimiter=delimiter)]
+        return [SheetRows(path, list(text_rows(text, delimiter)), delimiter=delimiter)]
     except InputError as error:
         raise InputError(f"{path}, {error}") from error
 
@@ -153,7 +153,7 @@ def _hides_rows(row: list[str], delimiter: str, width: int, read: Callable[[str]
     return sum(values(line) > 0 for line in whole) > 1 or any(values(line) > 1 for line in swallowed)
 
 
-def _read_workbook(path: Path, content: bytes, name: str | None, max_bytes: int) -> list[Sheet]:
+def _read_workbook(path: Path, content: bytes, name: str | None, max_bytes: int) -> list[SheetRows]:
     from openpyxl import load_workbook
 
     def load(*, values: bool) -> Any:
@@ -172,7 +172,7 @@ def _read_workbook(path: Path, content: bytes, name: str | None, max_bytes: int)
                 if formulas:
                     saved = saved or load(values=True)
                     _fill_in_values(rows, formulas, saved[title])
-                sheets.append(Sheet(path, rows, title))
+                sheets.append(SheetRows(path, rows, title))
             return sheets
     except PubbiasError:
         raise

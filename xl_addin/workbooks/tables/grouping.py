@@ -6,7 +6,7 @@ from pubbias_core.errors import InputError
 from xl_addin.cells.coercion import is_blank
 from xl_addin.cells.vocabulary import compact
 from xl_addin.cells.words import AVERAGES, MODELS, TOTALS
-from xl_addin.workbooks.tables.columns import Column, Header, as_text
+from xl_addin.workbooks.tables.columns import Header, TableColumn, as_text
 from xl_addin.workbooks.tables.files import Row
 from xl_addin.workbooks.tables.layouts import Layout
 from xl_addin.workbooks.tables.numbers import is_missing, is_words
@@ -146,7 +146,7 @@ def _is_summary(label: str) -> bool:
     return _SUMMARY.match(label) is not None and not _YEAR.search(label)
 
 
-def _label_column(header: Header, data: list[Column]) -> Column | None:
+def _label_column(header: Header, data: list[TableColumn]) -> TableColumn | None:
     """Prefer a column that holds names to one that numbers the studies."""
     sample = header.sheet.rows[header.row + 1 : header.row + 21]
     named = sorted(
@@ -160,7 +160,7 @@ def _label_column(header: Header, data: list[Column]) -> Column | None:
     return next(iter(named), None)
 
 
-def _trim_prose(outcome: Outcome, data: list[Column]) -> None:
+def _trim_prose(outcome: Outcome, data: list[TableColumn]) -> None:
     """Set aside a row of units above the studies and footnotes below. Words in between are an error."""
     for end in (0, -1):
         while data and outcome.lines:

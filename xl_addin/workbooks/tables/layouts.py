@@ -7,10 +7,10 @@ from pathlib import Path
 from pubbias_core.errors import InputError
 from xl_addin.cells.vocabulary import side
 from xl_addin.workbooks.tables.arms import arm_columns
-from xl_addin.workbooks.tables.columns import Column, Header, candidate_headers, check_given_columns
+from xl_addin.workbooks.tables.columns import Header, TableColumn, candidate_headers, check_given_columns
 from xl_addin.workbooks.tables.doubts import Doubt
 from xl_addin.workbooks.tables.estimates import error_columns, limit_columns
-from xl_addin.workbooks.tables.files import Sheet
+from xl_addin.workbooks.tables.files import SheetRows
 from xl_addin.workbooks.tables.networks import refuse_row_per_arm
 from xl_addin.workbooks.tables.options import ReadOptions
 
@@ -27,7 +27,7 @@ class Layout:
     """One of `LAYOUTS`, with its columns by role. `doubt` is raised only if the layout is used."""
 
     name: str
-    columns: dict[str, Column]
+    columns: dict[str, TableColumn]
     doubt: str | None = None
     notes: tuple[str, ...] = ()
 
@@ -38,7 +38,7 @@ class Layout:
         return next((level for level in stated if level and level != 0.95), 0.95)
 
 
-def find_table(path: Path, sheets: list[Sheet], options: ReadOptions) -> tuple[Header, list[Layout]]:
+def find_table(path: Path, sheets: list[SheetRows], options: ReadOptions) -> tuple[Header, list[Layout]]:
     """Return the one study table in a file, with the layouts that its columns offer."""
     found = [best for sheet in sheets if (best := _best_header(sheet, options))]
     if not found:
@@ -58,7 +58,7 @@ def find_table(path: Path, sheets: list[Sheet], options: ReadOptions) -> tuple[H
     return header, layouts
 
 
-def _best_header(sheet: Sheet, options: ReadOptions) -> tuple[Header, list[Layout]] | None:
+def _best_header(sheet: SheetRows, options: ReadOptions) -> tuple[Header, list[Layout]] | None:
     candidates: list[tuple[Header, list[Layout]]] = []
     for header in candidate_headers(sheet, options):
         # The first full header may have a second row, which names more.

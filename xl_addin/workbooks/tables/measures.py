@@ -10,7 +10,7 @@ from pubbias_core.errors import InputError
 from xl_addin.cells.vocabulary import interpret
 from xl_addin.workbooks.tables.options import ReadOptions
 from xl_addin.workbooks.tables.outcomes import Outcome
-from xl_addin.workbooks.tables.values import Values
+from xl_addin.workbooks.tables.values import ReadNumbers
 
 # One scale fits when limits are this many times nearer to symmetric on it than on the other.
 _CLEARLY = 3
@@ -34,7 +34,7 @@ def stated_measure(place: str, outcome: Outcome) -> str | None:
     return next(iter(measures), None)
 
 
-def shows_ratios(values: Values | None) -> bool | None:
+def shows_ratios(values: ReadNumbers | None) -> bool | None:
     """Tell from an estimate and its limits whether they are ratios; None where they could be either."""
     if values is None:
         return None
@@ -59,7 +59,7 @@ def _lopsidedness(table: Floats) -> float:
 
 
 def settle_scale(
-    place: str, values: Values, limits: Values | None, outcome: Outcome, options: ReadOptions
+    place: str, values: ReadNumbers, limits: ReadNumbers | None, outcome: Outcome, options: ReadOptions
 ) -> Scale:
     """Return the scale of an "effects" or "limits" layout. `limits` is the table's own, where it has them."""
     effect = next(iter(values.layout.columns.values()))
@@ -109,7 +109,9 @@ def settle_scale(
     return Scale(measure, ratios, (on_log_scale,) * (ratios and values.layout.name == "effects"))
 
 
-def _are_ratios(values: Values, limits: Values | None, outcome: Outcome, options: ReadOptions) -> bool | None:
+def _are_ratios(
+    values: ReadNumbers, limits: ReadNumbers | None, outcome: Outcome, options: ReadOptions
+) -> bool | None:
     role, effect = next(iter(values.layout.columns.items()))
     if role == "o_minus_e":
         return False

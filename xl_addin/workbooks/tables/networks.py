@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pubbias_core.errors import InputError
 from xl_addin.cells.vocabulary import arm_words, compact, side
-from xl_addin.workbooks.tables.columns import Column, Header
+from xl_addin.workbooks.tables.columns import Header, TableColumn
 from xl_addin.workbooks.tables.files import Row
 from xl_addin.workbooks.tables.numbers import is_words
 from xl_addin.workbooks.tables.outcomes import Line
@@ -58,13 +58,13 @@ def refuse_mixed_comparisons(place: str, header: Header, lines: Sequence[Line]) 
             )
 
 
-def _column(header: Header, names: Sequence[str]) -> Column | None:
+def _column(header: Header, names: Sequence[str]) -> TableColumn | None:
     """Return a column of names, unless the user gave it a role. Counts such as 8/25 are no names."""
     found = (c for name in names for c in header.columns if compact(c.header) == name)
     return next((column for column in found if not column.given and column.shape is None), None)
 
 
-def _pair(header: Header) -> tuple[Column, Column] | None:
+def _pair(header: Header) -> tuple[TableColumn, TableColumn] | None:
     for treatments, comparators in _PAIRS:
         first, second = _column(header, treatments), _column(header, comparators)
         if first and second:
@@ -72,7 +72,7 @@ def _pair(header: Header) -> tuple[Column, Column] | None:
     return None
 
 
-def _arms_by_study(rows: Sequence[Row], study: Column, arm: Column) -> list[set[str]]:
+def _arms_by_study(rows: Sequence[Row], study: TableColumn, arm: TableColumn) -> list[set[str]]:
     arms, name = defaultdict(set), ""
     for row in rows:
         # A study's name may stand only in its first row.

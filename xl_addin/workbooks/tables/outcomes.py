@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pubbias_core.errors import InputError
 from xl_addin.cells.coercion import is_blank
 from xl_addin.cells.vocabulary import compact
-from xl_addin.workbooks.tables.columns import Column, Header
+from xl_addin.workbooks.tables.columns import Header, TableColumn
 from xl_addin.workbooks.tables.files import Row
 
 
@@ -28,7 +28,7 @@ class Outcome:
 
     number: str
     name: str
-    label: Column | None
+    label: TableColumn | None
     """The column that names the studies."""
     lines: list[Line] = field(default_factory=list)
     skipped: list[Line] = field(default_factory=list)
@@ -49,7 +49,7 @@ def filled_rows(header: Header) -> Iterator[tuple[int, Row]]:
             yield number, row
 
 
-def text_in(column: Column | None, row: Row) -> str:
+def text_in(column: TableColumn | None, row: Row) -> str:
     return column.text(row) if column else ""
 
 

@@ -14,7 +14,7 @@ from pubbias_core.effect_sizes import LOG_MEASURES, MEASURES, EffectSizes, analy
 from pubbias_core.errors import InputError, PubbiasError
 from pubbias_core.studies import MAX_STUDIES, Studies
 from xl_addin.workbooks.tables import conversion
-from xl_addin.workbooks.tables.columns import Column, Header
+from xl_addin.workbooks.tables.columns import Header, TableColumn
 from xl_addin.workbooks.tables.files import read_sheets
 from xl_addin.workbooks.tables.grouping import split_outcomes
 from xl_addin.workbooks.tables.layouts import Layout, find_table, size_column
@@ -202,7 +202,9 @@ def _repeat_notes(lines: Iterable[Line]) -> tuple[str, ...]:
     )
 
 
-def _reading(label: Column | None, layout: Layout, scale: Scale, level: float) -> tuple[ColumnReading, ...]:
+def _reading(
+    label: TableColumn | None, layout: Layout, scale: Scale, level: float
+) -> tuple[ColumnReading, ...]:
     effect = "effect" if scale.measure is None else conversion.data_measure(scale)
     meanings: dict[tuple[int, str, str], list[str]] = {}
     for role, column in (({"study": label} if label else {}) | layout.columns).items():

@@ -6,8 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from pubbias_core.checks import Floats
-from pubbias_core.counts import Flags
+from pubbias_core.checks import Flags, Floats
 from pubbias_core.effect_sizes import EffectSizes
 from pubbias_core.errors import InputError
 from pubbias_core.pooling import pool
@@ -17,7 +16,7 @@ from xl_addin.workbooks.tables.columns import Header
 from xl_addin.workbooks.tables.options import ReadOptions
 from xl_addin.workbooks.tables.outcomes import Line, Outcome
 from xl_addin.workbooks.tables.sources import Source
-from xl_addin.workbooks.tables.values import Values
+from xl_addin.workbooks.tables.values import ReadNumbers
 
 # As a share of a standard error.
 _ROUNDING = 0.05
@@ -73,7 +72,7 @@ def screen(
     return keep, listing("Skipped as totals, headings, notes or rows without data", skipped) + notes
 
 
-def _not_estimable(values: Values) -> Flags:
+def _not_estimable(values: ReadNumbers) -> Flags:
     """RevMan writes 0 for a size or spread that it was not given."""
     needed = [
         column for role, column in values.numbers.items() if role.startswith(("n_", "sd_", "se", "variance"))
@@ -83,7 +82,7 @@ def _not_estimable(values: Values) -> Flags:
     return (np.array(list(values.numbers.values())) == 0).all(axis=0)
 
 
-def _sum_rows(values: Values, lines: list[Line], keep: Flags) -> Flags:
+def _sum_rows(values: ReadNumbers, lines: list[Line], keep: Flags) -> Flags:
     """Find the totals that no known word marks: counts that sum the rows above or since the last total."""
     counted = [column for role, column in values.numbers.items() if role.startswith(("events", "n"))]
     totals = np.zeros(len(lines), bool)

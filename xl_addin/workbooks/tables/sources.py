@@ -13,7 +13,7 @@ from xl_addin.workbooks.tables.conversion import effect_sizes, standard_columns
 from xl_addin.workbooks.tables.measures import Scale, settle_scale, stated_measure
 from xl_addin.workbooks.tables.options import ReadOptions
 from xl_addin.workbooks.tables.outcomes import Outcome
-from xl_addin.workbooks.tables.values import Values
+from xl_addin.workbooks.tables.values import ReadNumbers
 
 _RAW_MEASURES = {"counts": COUNT_MEASURES, "means": MEAN_MEASURES}
 # In standard errors: a file's own effects are rounded, and may be corrected otherwise.
@@ -27,13 +27,13 @@ _T_MISFIT = 0.25
 class Source:
     """The numbers from which the effects are computed."""
 
-    values: Values
+    values: ReadNumbers
     scale: Scale
     disagreeing: tuple[int, ...] = ()
     """The positions at which the file's own effects differ from those."""
 
 
-def choose_source(place: str, offered: list[Values], outcome: Outcome, options: ReadOptions) -> Source:
+def choose_source(place: str, offered: list[ReadNumbers], outcome: Outcome, options: ReadOptions) -> Source:
     """Prefer raw data to a standard error, and that to limits. Where they conflict, ask."""
     live = [values for values in offered if values.layout.doubt or values.is_live] or offered
     limits = next(
@@ -76,7 +76,7 @@ def choose_source(place: str, offered: list[Values], outcome: Outcome, options: 
     return Source(estimates[0], scale)
 
 
-def _usable(place: str, live: list[Values], outcome: Outcome, options: ReadOptions) -> list[Values]:
+def _usable(place: str, live: list[ReadNumbers], outcome: Outcome, options: ReadOptions) -> list[ReadNumbers]:
     names = ", ".join(dict.fromkeys(values.layout.name for values in live))
     if options.use is not None:
         live = [values for values in live if values.layout.name == options.use]
@@ -95,7 +95,7 @@ def _usable(place: str, live: list[Values], outcome: Outcome, options: ReadOptio
 
 
 def _raw_source(
-    place: str, raw: Values, estimates: list[Values], outcome: Outcome, options: ReadOptions
+    place: str, raw: ReadNumbers, estimates: list[ReadNumbers], outcome: Outcome, options: ReadOptions
 ) -> Source:
     name, measures = raw.layout.name, _RAW_MEASURES[raw.layout.name]
     asked = options.measure and options.measure.removeprefix("log")
@@ -127,7 +127,7 @@ def _raw_source(
     )
 
 
-def _gaps(raw: Values, estimates: Values, measure: str, options: ReadOptions) -> Floats:
+def _gaps(raw: ReadNumbers, estimates: ReadNumbers, measure: str, options: ReadOptions) -> Floats:
     """Return how many standard errors the file's own effects lie from those that the raw data give."""
     own, scale = estimates.numbers["effect"], Scale(measure, False)
     sizes = [values >= 1 for role, values in raw.numbers.items() if role in ("n_t", "n_c")]
@@ -153,7 +153,7 @@ def _gaps(raw: Values, estimates: Values, measure: str, options: ReadOptions) ->
     return gaps
 
 
-def _misfit(effects: Values, limits: Values, are_ratios: bool) -> float:
+def _misfit(effects: ReadNumbers, limits: ReadNumbers, are_ratios: bool) -> float:
     """Return the share by which the limits' width typically differs from what the standard errors give."""
     if "se" not in effects.numbers:
         return 0.0

@@ -36,7 +36,7 @@ from xl_addin.workbooks.tables.files import (
     read_sheets,
     text_rows,
 )
-from xl_addin.workbooks.tables.value_layout import SIGNS, Layout, find_layout
+from xl_addin.workbooks.tables.value_layout import SIGNS, ValueLayout, find_layout
 
 MAX_GROUPS = 10_000
 MAX_FILE_BYTES = 1_000_000_000
@@ -174,7 +174,7 @@ def _with_decimal_points(cells: list[str]) -> list[str]:
 class _Collector:
     """Gathers batches of rows into compact arrays. A row without a value is held as NaN until the end."""
 
-    def __init__(self, layout: Layout, head: list[Row]) -> None:
+    def __init__(self, layout: ValueLayout, head: list[Row]) -> None:
         self._layout = layout
         first_rows = head[layout.first_row :][: MIN_VALUES - 1]
         # Such a word is data if it also stands among the first rows.

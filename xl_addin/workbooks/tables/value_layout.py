@@ -20,7 +20,7 @@ _STATISTIC_HEADER = re.compile(r"(test)?(value|stat\w*)|[tfr]|chi\w*")
 
 
 @dataclass(frozen=True)
-class Layout:
+class ValueLayout:
     """Where the values are. Rows and columns count from 0."""
 
     first_row: int
@@ -39,7 +39,7 @@ class Layout:
         return kind_named(self.name)
 
 
-def find_layout(head: Sequence[Row], column: str | None, by: str | None) -> Layout:
+def find_layout(head: Sequence[Row], column: str | None, by: str | None) -> ValueLayout:
     """Return the layout of a table that starts with `head`. `column` and `by` are names or numbers."""
     filled = [index for index, row in enumerate(head) if _filled(row)]
     if not filled:
@@ -53,7 +53,7 @@ def find_layout(head: Sequence[Row], column: str | None, by: str | None) -> Layo
     group = None if by is None else _locate(by, names, used)
     width = len(header) if len(names) > 1 or chosen in names else len(head[filled[-1]])
     signed = _is_signed(head[first_row:], names, chosen)
-    return Layout(first_row, chosen, group, names.get(chosen), max(width, chosen + 1), signed)
+    return ValueLayout(first_row, chosen, group, names.get(chosen), max(width, chosen + 1), signed)
 
 
 def _is_signed(rows: Sequence[Row], names: dict[int, str], chosen: int) -> bool:

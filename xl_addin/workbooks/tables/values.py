@@ -9,7 +9,7 @@ import numpy as np
 from pubbias_core.checks import Floats
 from pubbias_core.errors import InputError
 from xl_addin.cells.coercion import is_blank, parse_number
-from xl_addin.workbooks.tables.columns import Column, Header
+from xl_addin.workbooks.tables.columns import Header, TableColumn
 from xl_addin.workbooks.tables.layouts import Layout
 from xl_addin.workbooks.tables.numbers import (
     EXAMPLES,
@@ -27,7 +27,7 @@ _UNSIGNED = ("se", "sd", "variance")
 
 
 @dataclass(frozen=True, eq=False)
-class Values:
+class ReadNumbers:
     """A layout's numbers by role, with NaN where a cell holds none and the reason in `faults`."""
 
     layout: Layout
@@ -44,7 +44,7 @@ class Values:
         )
 
 
-def read_values(header: Header, layout: Layout, lines: Sequence[Line], options: ReadOptions) -> Values:
+def read_values(header: Header, layout: Layout, lines: Sequence[Line], options: ReadOptions) -> ReadNumbers:
     """Return the numbers of every line. Nothing is raised, since the layout may not be the one used."""
     cells = {role: [_part(column, line) for line in lines] for role, column in layout.columns.items()}
     if options.decimal:
@@ -66,7 +66,7 @@ def read_values(header: Header, layout: Layout, lines: Sequence[Line], options: 
                     faults[position] = f"{column} {error}", is_missing(cell)
     if "lower" in layout.columns:
         faults |= _other_levels(header, layout, lines)
-    return Values(layout, numbers, faults)
+    return ReadNumbers(layout, numbers, faults)
 
 
 def _other_levels(header: Header, layout: Layout, lines: Sequence[Line]) -> dict[int, tuple[str, bool]]:
@@ -85,7 +85,7 @@ def _other_levels(header: Header, layout: Layout, lines: Sequence[Line]) -> dict
     return faults
 
 
-def _part(column: Column, line: Line) -> object:
+def _part(column: TableColumn, line: Line) -> object:
     cell = column.cell(line.cells)
     if column.shape is None or is_missing(cell):
         return cell

@@ -10,10 +10,9 @@ from typing import Any
 
 import formualizer
 
-from xl_addin.cells.values import CellError
+from xl_addin.cells.values import CellError, Grid, Scalar
 from xl_addin.xlsx.addresses import Area
 from xl_addin.xlsx.calculating.scalars import as_grid, spread
-from xl_addin.xlsx.saved.sheet import Grid, Scalar
 from xl_addin.xlsx.syntax import UnreadableError
 
 _CODES = {"Na": "#N/A", "Value": "#VALUE!", "Num": "#NUM!", "Div": "#DIV/0!", "Ref": "#REF!"}

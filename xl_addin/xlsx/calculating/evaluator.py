@@ -5,17 +5,17 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any, Self
 
-from xl_addin.cells.values import CellError
+from xl_addin.cells.values import CellError, Grid, Scalar
 from xl_addin.xlsx.addresses import COLUMNS, ROWS, Area
 from xl_addin.xlsx.calculating import engine, scalars
 from xl_addin.xlsx.calculating.addin_calls import AddinCalls
-from xl_addin.xlsx.calculating.call_results import Outcomes
+from xl_addin.xlsx.calculating.call_results import CallResults
 from xl_addin.xlsx.calculating.scalars import NA, OPERATORS, REF, VALUE, ExcelError, as_grid, spread
-from xl_addin.xlsx.saved.sheet import Formula, Grid, Scalar
+from xl_addin.xlsx.saved.sheet import SavedFormula
 from xl_addin.xlsx.saved.workbook import DefinedName, Workbook
 from xl_addin.xlsx.syntax import LITERALS, Node, UnreadableError, parse, shift
 
-Value = Scalar | Grid | Area
+Evaluated = Scalar | Grid | Area
 
 VOLATILE = frozenset({"RAND", "RANDBETWEEN", "RANDARRAY", "NOW", "TODAY"})
 # A range with more rows stands for a whole column. The add-in leaves its blank tail off.
@@ -36,7 +36,7 @@ class Context:
     variables: Mapping[str, tuple[Node, "Context"]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, formula: Formula) -> Self:
+    def of(cls, formula: SavedFormula) -> Self:
         return cls(formula.text, formula.area, formula.array)
 
     @property
@@ -74,7 +74,7 @@ class Evaluator:
         self.caveats = Caveats()
         self.assumed: dict[Area, Scalar] = {}
         """Values to use for single cells, whatever is saved there."""
-        self.outcomes = Outcomes()
+        self.outcomes = CallResults()
         self._unsaved: dict[Area, Scalar] = {}
         self._grids: dict[Area, Grid] = {}
         self._calculated: dict[str, Scalar | Grid] = {}
@@ -101,7 +101,7 @@ class Evaluator:
             return self._unsaved[area]
         return value
 
-    def contents(self, value: Value) -> Scalar | Grid:
+    def contents(self, value: Evaluated) -> Scalar | Grid:
         """Return the values in a range; anything else as it is."""
         if not isinstance(value, Area):
             return value
@@ -132,7 +132,7 @@ class Evaluator:
         context = replace(context, array=True)
         return self.trimmed([self.evaluate(node, context) for node in nodes])
 
-    def trimmed(self, values: Sequence[Value]) -> list[Scalar | Grid]:
+    def trimmed(self, values: Sequence[Evaluated]) -> list[Scalar | Grid]:
         """Return the contents of ranges. Long ones of equal length lose the same blank tail."""
         kept: dict[int, int] = {}
         for value in values:
@@ -140,7 +140,7 @@ class Evaluator:
                 kept[length] = max(kept.get(length, 2), self._last_used_row(value))
         return [self._first_rows(value, kept.get(height_of(value))) for value in values]
 
-    def evaluate(self, node: Node, context: Context) -> Value:
+    def evaluate(self, node: Node, context: Context) -> Evaluated:
         """Return a node's value, or the range that it refers to."""
         if node.kind in LITERALS:
             return literal(node)
@@ -168,7 +168,7 @@ class Evaluator:
                     return error.value
         raise UnreadableError("pubbias cannot calculate a LAMBDA")
 
-    def _reference(self, node: Node, context: Context) -> Value:
+    def _reference(self, node: Node, context: Context) -> Evaluated:
         if node.text.lower() in context.variables:
             return self.evaluate(*context.variables[node.text.lower()])
         if "#REF!" in node.text:
@@ -179,7 +179,7 @@ class Evaluator:
         inside = context.inside(target)
         return self.evaluate(inside.tree, inside)
 
-    def _chain(self, node: Node, context: Context) -> Value:
+    def _chain(self, node: Node, context: Context) -> Evaluated:
         if node.operators[0] in OPERATORS:
             value = self.operand(node.children[0], context)
             for symbol, child in zip(node.operators, node.children[1:], strict=True):
@@ -194,7 +194,7 @@ class Evaluator:
             return area if area.height > 0 and area.width > 0 else CellError("#NULL!")
         return next((end for end in ends if isinstance(end, CellError)), VALUE)
 
-    def _call(self, node: Node, context: Context) -> Value:
+    def _call(self, node: Node, context: Context) -> Evaluated:
         if function := self.addin.function(node):
             self.caveats.called.add(function)
             result: Any = self.outcomes.of(function, self.arguments(node.children, context)).shown
@@ -216,7 +216,7 @@ class Evaluator:
             return engine.calculate(function, [self.operand(part, context) for part in parts])
         return self._by_engine(function, parts, [self.evaluate(part, context) for part in parts])
 
-    def _by_engine(self, function: str, parts: Sequence[Node], values: Sequence[Value]) -> Scalar | Grid:
+    def _by_engine(self, function: str, parts: Sequence[Node], values: Sequence[Evaluated]) -> Scalar | Grid:
         """A model repeats the same look-up in thousands of cells, so each is made once."""
         cells = [self.cell(v) if isinstance(v, Area) and v.is_cell else v for v in values]
         key = repr((function, cells, [part.kind == "skipped" for part in parts]))
@@ -226,7 +226,7 @@ class Evaluator:
             self._calculated[key] = engine.calculate(function, arguments)
         return self._calculated[key]
 
-    def _choice(self, function: str, parts: Sequence[Node], context: Context) -> Value:
+    def _choice(self, function: str, parts: Sequence[Node], context: Context) -> Evaluated:
         """Only the chosen branch is calculated, unless an array does the choosing."""
         key = self.operand(parts[0], context)
 
@@ -248,14 +248,14 @@ class Evaluator:
             return False
         return 0.0 if parts[chosen].kind == "skipped" else self.evaluate(parts[chosen], context)
 
-    def _index(self, _: str, parts: Sequence[Node], context: Context) -> Value:
+    def _index(self, _: str, parts: Sequence[Node], context: Context) -> Evaluated:
         block = self.evaluate(parts[0], context)
         indices = [self.operand(part, context) for part in parts[1:]]
         if any(isinstance(index, list) for index in indices):
             return spread(lambda *cells: as_grid(self.contents(_part_of(block, *cells)))[0][0], *indices)
         return _part_of(block, *(as_grid(index)[0][0] for index in indices))
 
-    def _offset(self, _: str, parts: Sequence[Node], context: Context) -> Value:
+    def _offset(self, _: str, parts: Sequence[Node], context: Context) -> Evaluated:
         start = self._area(parts[0], context)
         numbers = [0, 0, start.height, start.width]
         for position, part in enumerate(parts[1:]):
@@ -264,13 +264,13 @@ class Evaluator:
         area = start.part(*numbers)
         return area if 0 < area.top <= area.bottom <= ROWS and 0 < area.left <= area.right <= COLUMNS else REF
 
-    def _indirect(self, _: str, parts: Sequence[Node], context: Context) -> Value:
+    def _indirect(self, _: str, parts: Sequence[Node], context: Context) -> Evaluated:
         target = parse(scalars.as_text(self._single(parts[0], context)))
         if target.kind != "reference":
             raise UnreadableError("pubbias cannot follow this INDIRECT")
         return self._reference(target, context)
 
-    def _position(self, function: str, parts: Sequence[Node], context: Context) -> Value:
+    def _position(self, function: str, parts: Sequence[Node], context: Context) -> Evaluated:
         area = self._area(parts[0], context) if parts else context.area
         if area.is_cell or not context.array:
             return float(area.top if function == "ROW" else area.left)
@@ -278,16 +278,16 @@ class Evaluator:
             return [[float(row)] for row in range(area.top, area.bottom + 1)]
         return [[float(column) for column in range(area.left, area.right + 1)]]
 
-    def _size(self, function: str, parts: Sequence[Node], context: Context) -> Value:
+    def _size(self, function: str, parts: Sequence[Node], context: Context) -> Evaluated:
         value = self.evaluate(parts[0], replace(context, array=True))
         return float(height_of(value) if function == "ROWS" else width_of(value))
 
-    def _spill(self, _: str, parts: Sequence[Node], context: Context) -> Value:
+    def _spill(self, _: str, parts: Sequence[Node], context: Context) -> Evaluated:
         anchor = self._area(parts[0], context)
         formula = self.book.sheet(anchor.sheet).formulas.get((anchor.top, anchor.left))
         return formula.area if formula and formula.array else REF
 
-    def _implicit(self, _: str, parts: Sequence[Node], context: Context) -> Value:
+    def _implicit(self, _: str, parts: Sequence[Node], context: Context) -> Evaluated:
         value = self.evaluate(parts[0], context)
         return intersect(value, context.area) if isinstance(value, Area) else as_grid(value)[0][0]
 
@@ -299,14 +299,14 @@ class Evaluator:
             raise ExcelError(value if isinstance(value, CellError) else VALUE)
         return value
 
-    def _last_used_row(self, value: Value) -> int:
+    def _last_used_row(self, value: Evaluated) -> int:
         if isinstance(value, Area):
             rows = (row for row, _ in self.book.sheet(value.sheet).positions(value))
             return max(rows, default=0) - value.top + 1
         grid = as_grid(value)
         return next((row for row in range(len(grid), 0, -1) if set(grid[row - 1]) - {None, ""}), 0)
 
-    def _first_rows(self, value: Value, rows: int | None) -> Scalar | Grid:
+    def _first_rows(self, value: Evaluated, rows: int | None) -> Scalar | Grid:
         if rows is None:
             return self.contents(value)
         return (
@@ -317,7 +317,7 @@ class Evaluator:
 
 
 # Functions that return a range, or need to know where they stand, with the numbers of arguments they take.
-_SPECIAL: dict[str, tuple[Callable[[Evaluator, str, Sequence[Node], Context], Value], range]] = {
+_SPECIAL: dict[str, tuple[Callable[[Evaluator, str, Sequence[Node], Context], Evaluated], range]] = {
     "IF": (Evaluator._choice, range(2, 4)),
     "CHOOSE": (Evaluator._choice, range(2, 256)),
     "IFERROR": (Evaluator._choice, range(2, 3)),
@@ -345,11 +345,11 @@ def literal(node: Node) -> Scalar:
     return CellError(node.text)
 
 
-def height_of(value: Value) -> int:
+def height_of(value: Evaluated) -> int:
     return value.height if isinstance(value, Area) else len(as_grid(value))
 
 
-def width_of(value: Value) -> int:
+def width_of(value: Evaluated) -> int:
     return value.width if isinstance(value, Area) else len(as_grid(value)[0])
 
 
@@ -360,7 +360,7 @@ def intersect(area: Area, formula: Area) -> Area | CellError:
     return Area.at(area.sheet, row, column) if area.holds(row, column) else VALUE
 
 
-def _part_of(block: Value, *indices: Scalar) -> Value:
+def _part_of(block: Evaluated, *indices: Scalar) -> Evaluated:
     """INDEX: a row or column number of 0 means all of them."""
     if isinstance(block, CellError):
         return block

@@ -6,8 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from xl_addin.cells.values import CellError
-from xl_addin.xlsx.saved.sheet import Grid, Scalar
+from xl_addin.cells.values import CellError, Grid, Scalar
 
 NA, VALUE, NUM, REF = map(CellError, ("#N/A", "#VALUE!", "#NUM!", "#REF!"))
 PLAIN_NUMBER = re.compile(r" *([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?) *(%?) *")

@@ -6,7 +6,7 @@ from pubbias_core.errors import InputError
 from xl_addin.xlsx.addresses import Area
 from xl_addin.xlsx.calculating.addin_calls import AddinCalls
 from xl_addin.xlsx.saved.package import attributes, decode
-from xl_addin.xlsx.saved.sheet import Sheet
+from xl_addin.xlsx.saved.sheet import SavedSheet
 
 MAX_CELLS = 250_000
 _ARRAY_FORMULA = re.compile(r"""<f(\s[^>]*\bt=["']array["'][^>]*)>([^<]+)""")
@@ -25,7 +25,7 @@ def check_size(cells: int) -> None:
         )
 
 
-def array_cells(sheet: Sheet, addin: AddinCalls) -> int:
+def array_cells(sheet: SavedSheet, addin: AddinCalls) -> int:
     """Count the cells of array formulas that call the add-in, without reading the sheet's cells."""
     areas = (
         Area.parse(sheet.name, attributes(marks)["ref"])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from openpyxl.utils import column_index_from_string
 
 from xl_addin.xlsx.saved.package import ATTRIBUTES, encode
-from xl_addin.xlsx.saved.sheet import CELL, FORMULA, Formula, Sheet
+from xl_addin.xlsx.saved.sheet import CELL, FORMULA, SavedFormula, SavedSheet
 from xl_addin.xlsx.saved.workbook import Workbook
 
 _TEXT = re.compile(rf"(<[\w:]+{ATTRIBUTES}>)[^<]*")
@@ -27,9 +27,9 @@ def with_content(element: str, formula: str) -> str:
     return _TEXT.sub(lambda found: found[1] + encode(formula), element, count=1)
 
 
-def write_formulas(book: Workbook, edits: dict[Formula, Edit]) -> None:
+def write_formulas(book: Workbook, edits: dict[SavedFormula, Edit]) -> None:
     """Replace cells' formulas and keep their saved values."""
-    by_sheet: dict[str, dict[Formula, Edit]] = defaultdict(dict)
+    by_sheet: dict[str, dict[SavedFormula, Edit]] = defaultdict(dict)
     for formula, edit in edits.items():
         by_sheet[formula.area.sheet][formula] = edit
     for name, changes in by_sheet.items():
@@ -37,7 +37,7 @@ def write_formulas(book: Workbook, edits: dict[Formula, Edit]) -> None:
         book.package.parts[sheet.part] = _edited(sheet, book.package.text(sheet.part), changes).encode()
 
 
-def _edited(sheet: Sheet, xml: str, changes: dict[Formula, Edit]) -> str:
+def _edited(sheet: SavedSheet, xml: str, changes: dict[SavedFormula, Edit]) -> str:
     # The first cell of a shared formula holds the text for all, so the others then need their own.
     broken = {formula.group for formula in changes if formula.offset == (0, 0)} - {None}
     for formula in sheet.formulas.values():
@@ -55,7 +55,7 @@ def _edited(sheet: Sheet, xml: str, changes: dict[Formula, Edit]) -> str:
     return CELL.sub(cell, xml)
 
 
-def _formula_xml(old_marks: str, formula: Formula, edit: Edit) -> str:
+def _formula_xml(old_marks: str, formula: SavedFormula, edit: Edit) -> str:
     marks = f' t="array" ref="{formula.area.address()}"' if edit.array else ""
     if edit.recalculate or " ca=" in old_marks:
         marks += ' ca="1"'

@@ -10,14 +10,10 @@ from functools import cached_property, lru_cache
 from openpyxl.utils import column_index_from_string
 from openpyxl.utils.datetime import from_ISO8601, to_excel
 
-from xl_addin.cells.values import CellError
+from xl_addin.cells.values import CellError, Position, Scalar
 from xl_addin.xlsx.addresses import Area
 from xl_addin.xlsx.saved.package import attributes, damaged, decode, element_pattern, elements
 from xl_addin.xlsx.syntax import shift
-
-Scalar = float | str | bool | CellError | None
-Grid = list[list[Scalar]]
-Position = tuple[int, int]
 
 # The groups are the column, the row, all attributes and the content.
 CELL = re.compile(
@@ -31,7 +27,7 @@ _attributes = lru_cache(maxsize=4096)(attributes)
 
 
 @dataclass(slots=True, eq=False)
-class Formula:
+class SavedFormula:
     """One formula and the cells that it fills."""
 
     area: Area
@@ -48,7 +44,7 @@ class Formula:
         return shift(self.source, *self.offset)
 
 
-class Sheet:
+class SavedSheet:
     """A worksheet, read when it is first needed."""
 
     def __init__(self, name: str, part: str, xml: str, strings: Callable[[], list[str]]) -> None:
@@ -66,15 +62,17 @@ class Sheet:
         return cells
 
     @cached_property
-    def formulas(self) -> dict[Position, Formula]:
+    def formulas(self) -> dict[Position, SavedFormula]:
         """Each formula, by its first cell. What-if data tables are left out."""
-        formulas: dict[Position, Formula] = {}
-        masters: dict[str, Formula] = {}
+        formulas: dict[Position, SavedFormula] = {}
+        masters: dict[str, SavedFormula] = {}
         for (row, column), (tag, xml) in self.cells.items():
             if not (found := "<f" in xml and FORMULA.search(xml)):
                 continue
             marks = _attributes(found[1] or "")
-            formula = Formula(Area(self.name, row, column, row, column), decode(found[2]) if found[2] else "")
+            formula = SavedFormula(
+                Area(self.name, row, column, row, column), decode(found[2]) if found[2] else ""
+            )
             if marks.get("t") == "shared":
                 formula.group = marks["si"]
                 master = masters.setdefault(formula.group, formula)
@@ -110,7 +108,7 @@ class Sheet:
                 for row in rows[bisect_left(rows, area.top) : bisect_right(rows, area.bottom)]:
                     yield row, column
 
-    def formula_at(self, row: int, column: int) -> Formula | None:
+    def formula_at(self, row: int, column: int) -> SavedFormula | None:
         """Return the formula that fills a cell."""
         return self.formulas.get((row, column)) or self._array_members.get((row, column))
 
@@ -122,7 +120,7 @@ class Sheet:
         return rows
 
     @cached_property
-    def _array_members(self) -> dict[Position, Formula]:
+    def _array_members(self) -> dict[Position, SavedFormula]:
         wide = (formula for formula in self.formulas.values() if formula.array and not formula.area.is_cell)
         return {position: formula for formula in wide for position in self.positions(formula.area)}
 

@@ -18,7 +18,7 @@ from xl_addin.xlsx.saved.package import (
     elements,
     relationship_id,
 )
-from xl_addin.xlsx.saved.sheet import Sheet, rich_text
+from xl_addin.xlsx.saved.sheet import SavedSheet, rich_text
 from xl_addin.xlsx.syntax import UnreadableError, is_address, split_sheet
 
 _TABLE_ITEM = re.compile(r"\[((?:'.|[^]['])*)\]")
@@ -79,10 +79,12 @@ class Workbook:
         self.package = package
         self.xml = package.text(package.main)
         parts = {key: link.target for key, link in package.relationships(package.main).items()}
-        self.sheets: dict[str, Sheet] = {}
+        self.sheets: dict[str, SavedSheet] = {}
         for entry in elements(self.xml, "sheet"):
             name, part = entry.attributes["name"], parts.get(relationship_id(entry), "")
-            self.sheets[name] = Sheet(name, part, package.text(part) if part else "", lambda: self._strings)
+            self.sheets[name] = SavedSheet(
+                name, part, package.text(part) if part else "", lambda: self._strings
+            )
         self.links = [
             self._link(number, parts[relationship_id(entry)], entry)
             for number, entry in enumerate(elements(self.xml, "externalReference"), 1)
@@ -92,7 +94,7 @@ class Workbook:
         self.calculation = next((entry.attributes for entry in elements(self.xml, "calcPr")), {})
         self._by_name = {name.lower(): sheet for name, sheet in self.sheets.items()}
 
-    def sheet(self, name: str) -> Sheet:
+    def sheet(self, name: str) -> SavedSheet:
         """Return a sheet, or the saved cells of one in a linked file, such as "[2]Costs"."""
         if found := self._by_name.get(name.lower()) or self._linked_sheets.get(name.lower()):
             return found
@@ -107,7 +109,7 @@ class Workbook:
         first, last = sorted(map(list(self.sheets).index, (names[0], names[-1])))
         return list(self.sheets)[first : last + 1]
 
-    def add(self, sheet: Sheet) -> None:
+    def add(self, sheet: SavedSheet) -> None:
         """Let formulas refer to a sheet that is not in the file yet."""
         self._by_name[sheet.name.lower()] = sheet
 
@@ -140,14 +142,14 @@ class Workbook:
         return [rich_text(item.content) for part in parts for item in elements(self.package.text(part), "si")]
 
     @cached_property
-    def _linked_sheets(self) -> dict[str, Sheet]:
+    def _linked_sheets(self) -> dict[str, SavedSheet]:
         sheets = {}
         for link in self.links:
             xml = self.package.text(link.part)
             names = [entry.attributes["val"] for entry in elements(xml, "sheetName")]
             for data in elements(xml, "sheetData"):
                 name = f"[{link.number}]{names[int(data.attributes['sheetId'])]}"
-                sheets[name.lower()] = Sheet(
+                sheets[name.lower()] = SavedSheet(
                     name, link.part, re.sub(r"(</?c)ell\b", r"\1", data.content), list
                 )
         return sheets

@@ -16,17 +16,17 @@ map over a range inside SUMPRODUCT. Confirm every new workbook in LibreOffice.
 
 from xl_addin.xlsx.writing import style
 from xl_addin.xlsx.writing.book import Book, Chart, Content, Fitted, Formula, Sheet, address, literal
-from xl_addin.xlsx.writing.calculation import Values, calculate
+from xl_addin.xlsx.writing.calculation import CalculatedBook, calculate
 from xl_addin.xlsx.writing.output import write
 
 __all__ = [
     "Book",
+    "CalculatedBook",
     "Chart",
     "Content",
     "Fitted",
     "Formula",
     "Sheet",
-    "Values",
     "address",
     "calculate",
     "literal",

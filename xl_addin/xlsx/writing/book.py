@@ -7,16 +7,13 @@ from typing import Any
 
 from xlsxwriter.utility import quote_sheetname, xl_cell_to_rowcol, xl_range_abs, xl_rowcol_to_cell
 
-from xl_addin.cells.values import CellError
+from xl_addin.cells.values import CellError, Position, Scalar
 from xl_addin.xlsx.writing import style as house
 from xl_addin.xlsx.writing.style import Style
 
-Value = float | str | bool | CellError | None
-Position = tuple[int, int]
-"""Row and column, from 0."""
 Place = str | Position
-"""A cell such as "B4", a range such as "B4:D9", or a position."""
-Area = tuple[int, int, int, int]
+"""A cell such as "B4", a range such as "B4:D9", or a position from 0."""
+Corners = tuple[int, int, int, int]
 
 _MAX_LITERAL = 250
 _LINE_HEIGHT = 13.5
@@ -40,7 +37,7 @@ class Fitted(Formula):
     otherwise: str = "NA()"
 
 
-Content = Value | Formula
+Content = Scalar | Formula
 
 
 @dataclass(frozen=True)
@@ -67,13 +64,13 @@ class Sheet:
     print_area: str | None = None
     one_page: bool = False
     cells: dict[Position, tuple[Content, Style]] = field(default_factory=dict)
-    arrays: dict[Area, Formula] = field(default_factory=dict)
-    merges: list[Area] = field(default_factory=list)
+    arrays: dict[Corners, Formula] = field(default_factory=dict)
+    merges: list[Corners] = field(default_factory=list)
     heights: dict[int, float] = field(default_factory=dict)
     """In points, by row from 1."""
     page_breaks: list[int] = field(default_factory=list)
-    validations: list[tuple[Area, Mapping[str, Any]]] = field(default_factory=list)
-    highlights: list[tuple[Area, str, Style]] = field(default_factory=list)
+    validations: list[tuple[Corners, Mapping[str, Any]]] = field(default_factory=list)
+    highlights: list[tuple[Corners, str, Style]] = field(default_factory=list)
     links: dict[Position, str] = field(default_factory=dict)
     charts: list[tuple[Position, Chart]] = field(default_factory=list)
 
@@ -199,14 +196,14 @@ class Book:
         self.sheets.append(Sheet(name, self.names, **layout))
         return self.sheets[-1]
 
-    def find(self, reference: str) -> tuple[Sheet, Area]:
+    def find(self, reference: str) -> tuple[Sheet, Corners]:
         """Return where a defined name, or a reference such as "Inputs!B4", points."""
         title, place = split_reference(self.names.get(reference, reference))
         (sheet,) = (sheet for sheet in self.sheets if sheet.name == title)
         return sheet, place
 
 
-def split_reference(reference: str) -> tuple[str, Area]:
+def split_reference(reference: str) -> tuple[str, Corners]:
     """Return the sheet's name and the area in a reference."""
     title, _, place = reference.rpartition("!")
     return title.removeprefix("'").removesuffix("'").replace("''", "'"), area(place)
@@ -217,7 +214,7 @@ def address(row: int, column: int) -> str:
     return xl_rowcol_to_cell(row, column)
 
 
-def area(place: Place) -> Area:
+def area(place: Place) -> Corners:
     """Return the first row and column and the last row and column, from 0."""
     if not isinstance(place, str):
         return *place, *place
@@ -225,13 +222,13 @@ def area(place: Place) -> Area:
     return *xl_cell_to_rowcol(first), *xl_cell_to_rowcol(last or first)
 
 
-def positions(block: Area) -> list[Position]:
+def positions(block: Corners) -> list[Position]:
     """Return the cells of an area, row by row."""
     top, left, bottom, right = block
     return [(row, column) for row in range(top, bottom + 1) for column in range(left, right + 1)]
 
 
-def literal(value: Value) -> str:
+def literal(value: Scalar) -> str:
     """Return a value as it is written inside a formula, where text stays text."""
     if isinstance(value, CellError):
         return value.code

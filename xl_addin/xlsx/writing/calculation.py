@@ -9,26 +9,26 @@ import formualizer
 from xlsxwriter import Workbook
 
 from xl_addin import call
-from xl_addin.cells.values import Result
+from xl_addin.cells.values import Position, Result, Scalar
 from xl_addin.functions import FUNCTIONS
 from xl_addin.xlsx.calculating.engine import from_engine, to_engine
 from xl_addin.xlsx.calculating.scalars import fill
-from xl_addin.xlsx.writing.book import Book, Formula, Position, Sheet, Value, split_reference
+from xl_addin.xlsx.writing.book import Book, Formula, Sheet, split_reference
 
 _SHAPE = "FILL_ARRAY_RANGE"
 
 
-class Values:
+class CalculatedBook:
     """What the cells of a calculated workbook hold."""
 
     def __init__(self, names: Mapping[str, str], engines: Mapping[str, formualizer.Workbook]) -> None:
         self._names, self._engines = dict(names), dict(engines)
 
-    def __or__(self, other: "Values") -> "Values":
+    def __or__(self, other: "CalculatedBook") -> "CalculatedBook":
         """Join the values of sheets that were calculated apart."""
-        return Values(self._names | other._names, self._engines | other._engines)
+        return CalculatedBook(self._names | other._names, self._engines | other._engines)
 
-    def at(self, sheet: str, position: Position) -> Value:
+    def at(self, sheet: str, position: Position) -> Scalar:
         """Return one cell's value."""
         return from_engine(self._engines[sheet].get_value(sheet, position[0] + 1, position[1] + 1))
 
@@ -44,7 +44,7 @@ class Values:
         return rows if ":" in reference else rows[0][0]
 
 
-def calculate(book: Book, caller: Callable[..., Result] = call) -> Values:
+def calculate(book: Book, caller: Callable[..., Result] = call) -> CalculatedBook:
     """Compute every formula. Add-in calls go to `caller`, which takes what `xl_addin.call` takes."""
     settings = formualizer.EvaluationConfig()
     settings.enable_parallel = False
@@ -57,7 +57,7 @@ def calculate(book: Book, caller: Callable[..., Result] = call) -> Values:
     for sheet in book.sheets:
         _enter(engine, sheet)
     engine.evaluate_all()
-    return Values(book.names, {sheet.name: engine for sheet in book.sheets})
+    return CalculatedBook(book.names, {sheet.name: engine for sheet in book.sheets})
 
 
 def _names_only(book: Book) -> bytes:

@@ -12,22 +12,12 @@ from xlsxwriter.format import Format
 from xlsxwriter.utility import xl_range, xl_rowcol_to_cell_fast
 from xlsxwriter.worksheet import CellFormulaTuple, Worksheet
 
-from xl_addin.cells.values import CellError
+from xl_addin.cells.values import CellError, Position, Scalar
 from xl_addin.xlsx.addin_link import link_to_addin
 from xl_addin.xlsx.syntax import as_in_file
 from xl_addin.xlsx.writing import style as house
-from xl_addin.xlsx.writing.book import (
-    Book,
-    Content,
-    Fitted,
-    Formula,
-    Position,
-    Sheet,
-    Value,
-    literal,
-    positions,
-)
-from xl_addin.xlsx.writing.calculation import Values, calculate
+from xl_addin.xlsx.writing.book import Book, Content, Fitted, Formula, Sheet, literal, positions
+from xl_addin.xlsx.writing.calculation import CalculatedBook, calculate
 from xl_addin.xlsx.writing.style import Style
 
 _CREATED = datetime.datetime(2026, 1, 1)
@@ -42,7 +32,7 @@ class _ArrayPart(Formula):
     range: str = ""
 
 
-def write(book: Book, *, live: bool = False, values: Values | None = None) -> bytes:
+def write(book: Book, *, live: bool = False, values: CalculatedBook | None = None) -> bytes:
     """Return the workbook's file. With `live`, `Fitted` cells keep their formulas, bound to the add-in."""
     values = values or calculate(book)
     file = io.BytesIO()
@@ -64,7 +54,7 @@ def write(book: Book, *, live: bool = False, values: Values | None = None) -> by
 class _Worksheet(Worksheet):  # type: ignore[misc]
     """XlsxWriter is slow on formulas, and caches only numbers under an array, so those cells are ours."""
 
-    def put_formula(self, position: Position, formula: Formula, look: Format, value: Value) -> None:
+    def put_formula(self, position: Position, formula: Formula, look: Format, value: Scalar) -> None:
         text = escape(self._prepare_formula(formula.text), quote=False)
         if not isinstance(formula, _ArrayPart):
             element = f"<f>{text}</f>"
@@ -97,7 +87,7 @@ class _ErrorCode(str):
     """Tells a cached error from text that spells one."""
 
 
-def _cached(value: Value) -> float | str | bool:
+def _cached(value: Scalar) -> float | str | bool:
     if isinstance(value, CellError):
         return _ErrorCode(value.code)
     return _printable(value) if isinstance(value, str) else 0 if value is None else value
@@ -119,7 +109,9 @@ class _Formats:
         return self._made[key]
 
 
-def _stored_cells(sheet: Sheet, values: Values, live: bool) -> dict[Position, tuple[Content, Value, Style]]:
+def _stored_cells(
+    sheet: Sheet, values: CalculatedBook, live: bool
+) -> dict[Position, tuple[Content, Scalar, Style]]:
     """Return each cell's content, cached value and style."""
     contents = {position: content for position, (content, _) in sheet.cells.items()}
     for block, formula in sheet.arrays.items():
@@ -139,14 +131,19 @@ def _stored_cells(sheet: Sheet, values: Values, live: bool) -> dict[Position, tu
     return stored
 
 
-def _frozen(fitted: Fitted, value: Value) -> Content:
+def _frozen(fitted: Fitted, value: Scalar) -> Content:
     if fitted.guard is None:
         return value
     return Formula(f"IF({fitted.guard},{literal(value)},{fitted.otherwise})")
 
 
 def _write_cell(
-    worksheet: _Worksheet, position: Position, content: Content, value: Value, style: Style, formats: _Formats
+    worksheet: _Worksheet,
+    position: Position,
+    content: Content,
+    value: Scalar,
+    style: Style,
+    formats: _Formats,
 ) -> None:
     if isinstance(content, CellError):
         value = content

@@ -9,7 +9,7 @@ from xl_addin.workbooks.builders.charts import (
     HEIGHT,
     PARKED,
     WIDTH,
-    Block,
+    ChartBlock,
     ChartData,
     axis,
     chart,
@@ -226,7 +226,7 @@ def _cost(data: ChartData) -> Chart:
     return chart("=" + data.label(title), series, axis("Unpublished studies", min=0), ratios)
 
 
-def _stressed_costs(data: ChartData, cap: str) -> Block:
+def _stressed_costs(data: ChartData, cap: str) -> ChartBlock:
     """Without this line, a symmetric funnel would show a cost that no number of studies can raise."""
     reach = data.label("IF(ISNUMBER(trials_to_tip),1.5*trials_to_tip,2*study_count)")
     rows = []
