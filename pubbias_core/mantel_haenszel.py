@@ -38,11 +38,11 @@ def pool_mantel_haenszel(counts: Counts, measure: str, *, convention: str = "exa
         raise NoAnswerError("No trial has patients both with and without the event.")
     if measure == "RD":
         estimate, variance = _risk_difference(counts, exact)
-        k, notes = len(counts), counts.correction_notes(", for the weights only") * (not exact)
+        k, notes = len(counts), () if exact else counts.correction_notes(", for the weights only")
     else:
         cells = (counts.cells if exact else counts.corrected_cells)[:, counts.informative]
         estimate, variance = (_odds_ratio if measure == "OR" else _risk_ratio)(*cells)
-        k, notes = cells.shape[1], counts.correction_notes() * (not exact) + counts.exclusion_notes()
+        k, notes = cells.shape[1], (() if exact else counts.correction_notes()) + counts.exclusion_notes()
     if not variance > 0:
         raise NoAnswerError("The Mantel-Haenszel estimate has no standard error: no arm's outcomes vary.")
     return WaldEstimate(estimate=float(estimate), std_error=float(variance) ** 0.5, k=k, notes=notes)

@@ -77,5 +77,5 @@ def _intercept(line: FittedLine) -> WaldEstimate:
         std_error=((line.dispersion or 1.0) * line.variance_at(0)) ** 0.5,
         k=line.df + 2,
         df=line.df,
-        notes=(exact,) * (line.residual == 0),
+        notes=(exact,) if line.residual == 0 else (),
     )

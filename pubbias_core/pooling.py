@@ -86,6 +86,7 @@ def pool(studies: Studies, *, method: str = "REML") -> PooledEffect:
     weights = 1 / (variances + tau2)
     total = float(weights.sum())
     estimate = float(weights @ effects) / total
+    caution = f"With k = {len(studies)}, the between-study variance is poorly estimated."
     uncertain = method != "common" and len(studies) < _FEW_FOR_TAU2
     return PooledEffect(
         estimate=estimate,
@@ -97,5 +98,5 @@ def pool(studies: Studies, *, method: str = "REML") -> PooledEffect:
         residual_q=float(weights @ (effects - estimate) ** 2),
         median_std_error=float(np.median(studies.std_errors)),
         mean_spread=float(np.sqrt(weights).sum()) / total,
-        notes=(f"With k = {len(studies)}, the between-study variance is poorly estimated.",) * uncertain,
+        notes=(caution,) if uncertain else (),
     )

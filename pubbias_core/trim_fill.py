@@ -120,7 +120,7 @@ def _trim(
         missing = _count_missing(effects - centres[missing], estimator)
     cycle = list(centres)[list(centres).index(missing) :]
     note = f"The number of missing studies swings between {min(cycle)} and {max(cycle)}; the larger is used."
-    return max(cycle), centres[max(cycle)], (note,) * (len(cycle) > 1)
+    return max(cycle), centres[max(cycle)], (note,) if len(cycle) > 1 else ()
 
 
 def _count_missing(deviations: Floats, estimator: str) -> int:

@@ -21,9 +21,10 @@ from pubbias_core.estimates import WIDTH_IN_ERRORS
 # Takes points, a column each; returns the log density, and rows of the quantities to summarise.
 Density = Callable[[Floats], tuple[Floats, Floats]]
 
+# A Korobov lattice. The size is prime, so that every axis has that many distinct values.
 LATTICE_POINTS, _LATTICE_MULTIPLIER = 1021, 76
-MIN_COPIES = 8
-_MAX_PILOTS = 20
+MIN_COPIES = 8  # enough for their spread to estimate the error
+_MAX_PILOTS = 20  # a stop for a proposal that never settles
 
 
 def effective_size(weights: Floats) -> float:
@@ -99,13 +100,14 @@ class Sampler:
         self._lattice = np.outer(steps, np.arange(LATTICE_POINTS)) % LATTICE_POINTS / LATTICE_POINTS
         # Tails heavier than the target's keep the weights bounded. Their cost multiplies over the axes.
         self._tail = 0.8 * dimension**-0.25
-        self._enough_to_fit = 60 + 8 * dimension
+        self._enough_to_fit = 60 + 8 * dimension  # effective points, for a mean and a covariance
 
     def settle(self, max_copies: int) -> None:
         """Refit the proposal until it stops improving."""
         copies, previous = 1 + len(self.mean) // 24, 0.0
         for _ in range(min(_MAX_PILOTS, max(2, max_copies // copies))):
             size = effective_size(self.draw(copies).weights)
+            # It is good enough, or it can be fitted and has stopped gaining.
             if size > 0.4 * copies * LATTICE_POINTS or self._enough_to_fit < size < 1.3 * previous:
                 return
             previous = size

@@ -1,8 +1,11 @@
-"""The joint posterior density of a network under selection. Two treatments are its simplest case.
+"""The joint posterior density of a network under selection.
 
 Each design has a vector r in the unit ball: the correlations between the publication decision and a
 trial's standardised sampling errors. With two arms it is ρ. Along r a trial is one study of the Copas
-model, and across r selection leaves it alone.
+model, and across r selection leaves it alone. A trial with covariance S, in contrasts that make
+heterogeneity τ²I, contributes the normal density of its residuals e, with covariance V, times Φ(v)/Φ(u):
+
+    a = S^½ r / √(1 − c|r|²)        V = S + caaᵀ + τ²I        v = (u + aᵀV⁻¹e) / √(1 − aᵀV⁻¹a)
 """
 
 from collections.abc import Sequence
@@ -23,8 +26,11 @@ from pubbias_core.studies import Studies
 
 # A design with this many trials pins its own parameters down, so the proposal has to follow them.
 _MANY_TRIALS = 30
+# Each is about half as many again, so that few are tried and the last costs little more than is needed.
 _INNER_POINTS = (4, 6, 9, 13, 19, 28, 42, 64)
+# Noise of variance v in a log weight wastes 1 − exp(−v) of the points: here a third. Repeats estimate v.
 _INNER_VARIANCE, _INNER_REPEATS = 0.4, 64
+# Contrasts evaluated at once, few enough for the processor's cache.
 _BLOCK = 16_000
 
 
@@ -199,9 +205,6 @@ class JointDensity:
         """Return the effects at these standardised coordinates, and the log Jacobian."""
         model, weights = self._model, 1 / (self._variances[:, None] + tau2)
         precision, score = model.precision(weights), model.x.T @ (weights * (model.y[:, None] - bias))
-        if len(standard) == 1:
-            root = np.sqrt(precision.ravel())
-            return (score / root + standard) / root, -np.log(root)
         factor = np.linalg.cholesky(precision)
         effects = np.linalg.solve(precision, score.T[..., None] + factor @ standard.T[..., None])
         return effects[..., 0].T, -np.log(factor.diagonal(axis1=1, axis2=2)).sum(axis=1)

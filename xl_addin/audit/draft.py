@@ -220,7 +220,7 @@ def _cautions(group: Sequence[Analysis]) -> Iterator[str]:
             + "\n"
         )
     for (note, analysis), *others in kinds.values():
-        yield f"- {note} ({describe(analysis)}{f'; likewise in {len(others)} more' * bool(others)})"
+        yield f"- {note} ({describe(analysis)}{f'; likewise in {len(others)} more' if others else ''})"
 
 
 def _omissions(findings: Findings, analyses: Sequence[Analysis]) -> Iterator[str]:

@@ -144,7 +144,7 @@ def _add_blocks(
         studies = data.studies[analysis.studies]
         blocks[analysis] = block = Block(sheet, row + 1, f"{topic.block} {number}", edge)
         block.title(f"{block.name}: {describe(analysis)}, on {studies.name}")
-        automatic = "This is the automatic choice. " * (analysis in findings.automatic)
+        automatic = "This is the automatic choice. " if analysis in findings.automatic else ""
         block.remark(f"Used at {places(findings.calls, analysis.calls)}. {automatic}{_notes(analysis)}")
         rebuild = METHODS[analysis.function].rebuild
         assert rebuild is not None
@@ -166,7 +166,7 @@ def _notes(analysis: Analysis) -> str:
 def _add_summary(sheet: Sheet, audit: _Audit, source_name: str, others: Sequence[str]) -> None:
     calls = audit.findings.calls
     versions = listed(call.version for call in calls)
-    origin = f"{len(calls):,} call{'s' * (len(calls) != 1)} of pubbias {versions}".strip()
+    origin = f"{len(calls):,} call{'' if len(calls) == 1 else 's'} of pubbias {versions}".strip()
     sheet.heading(
         f"Audit of {source_name}",
         f"{origin}. These sheets use Excel's own formulas only: no add-in, no macro.",

@@ -49,7 +49,7 @@ def read_network(
         row_labels(rows),
     )
     skipped = ", ".join(str(row + 1) for row in empty)
-    return network, (f"Rows left out for having no effect and no error: {skipped}.",) * bool(empty)
+    return network, (f"Rows left out for having no effect and no error: {skipped}.",) if empty else ()
 
 
 def read_name(cell: object, place: str) -> str:

@@ -110,9 +110,9 @@ def _print(records: list[Record]) -> None:
     from xl_addin.cli.analysis_text import describe_input, describe_results
 
     for position, record in enumerate(records):
-        lines = [""] * (position > 0) + (
-            [f"=== Outcome {record['number']} ==="] if "number" in record else []
-        )
+        lines = [""] if position else []
+        if "number" in record:
+            lines.append(f"=== Outcome {record['number']} ===")
         if "error" in record:
             echo([*lines, *paragraph(record["outcome"]), *paragraph(record["error"], "Not analysed: ")])
         else:

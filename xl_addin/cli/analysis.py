@@ -163,7 +163,7 @@ def _tests(table: StudyTable) -> Record:
 
 
 def _attempt(label: str, run: Callable[[], Any], names: Sequence[str], level: float | None = None) -> Record:
-    figures: Record = dict.fromkeys((*names, *("lower", "upper") * (level is not None)))
+    figures: Record = dict.fromkeys(names if level is None else (*names, "lower", "upper"))
     try:
         result = run()
         figures |= {name: getattr(result, name) for name in names}

@@ -51,8 +51,8 @@ class _Report:
             yield from [*section, ""] if section else []
         for note, number in self.notes.items():
             yield from paragraph(note, f"{number:>2}. ")
-        scale = " Estimates and errors in the notes are on the log scale." * self.is_ratio
-        yield from [""] * bool(self.notes) + paragraph(_CAVEAT + scale)
+        scale = " Estimates and errors in the notes are on the log scale." if self.is_ratio else ""
+        yield from ([""] if self.notes else []) + paragraph(_CAVEAT + scale)
 
     def _effects(self) -> list[str]:
         record = self.record
@@ -88,7 +88,7 @@ class _Report:
             shown = (
                 row["verdict"] or _ABSENT
                 if cost is None
-                else _money(cost) + " (dominant)" * (row["verdict"] == "Dominant")
+                else _money(cost) + (" (dominant)" if row["verdict"] == "Dominant" else "")
             )
             gain = None if row["difference"] is None else 100 * row["difference"]
             rows.append(

@@ -48,7 +48,7 @@ def report(file: Path, read_options: ReadOptions, live: bool, output: Path | Non
 def _require_decision(inputs: Inputs) -> None:
     """The direction of benefit is never guessed. Only a risk can be costed without further assumptions."""
     is_risk = inputs["measure"] in ("OR", "RR", "HR", "RD")
-    needed = ["baseline_risk", "incremental_cost"] * is_risk + ["event"]
+    needed = ["baseline_risk", "incremental_cost", "event"] if is_risk else ["event"]
     if missing := [f"--{name.replace('_', '-')}" for name in needed if name not in inputs]:
         raise click.UsageError(f"A report on a table of studies needs {', '.join(missing)}.")
     if not is_risk and "baseline_risk" in inputs:

@@ -90,7 +90,7 @@ def wrapper(function: WorksheetFunction) -> str:
     name = function.name
     parameters = [identifier(argument.name) for argument in function.arguments]
     signature = ", ".join(
-        f"{'Optional ' * argument.optional}{parameter} As Variant"
+        f"{'Optional ' if argument.optional else ''}{parameter} As Variant"
         for argument, parameter in zip(function.arguments, parameters, strict=True)
     )
     output_at = parameters.index("output") + 1 if "output" in parameters else 0

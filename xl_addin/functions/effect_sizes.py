@@ -49,7 +49,7 @@ class _Placed:
         table = np.full((height, len(names)), "", object)
         for position, name in enumerate(names):
             table[rows[included], position] = values[name][included]
-            table[rows[~included], position] = "Left out" * (name == "note")
+            table[rows[~included], position] = "Left out" if name == "note" else ""
         for row in range(min(self.rows, default=height)):
             if not all(map(is_blank, self.data[row])):
                 table[row] = names

@@ -13,6 +13,6 @@ def several(columns: Sequence[TableColumn], role: str) -> Doubt:
     """Return the doubt about which column has a role."""
     listed = ", ".join(map(str, columns[:8]))
     return Doubt(
-        f"{listed} could {'each ' * (len(columns) > 1)}be the {role}. Choose with --column, "
+        f"{listed} could {'each be' if len(columns) > 1 else 'be'} the {role}. Choose with --column, "
         f"such as --column {role}={columns[0].letter}."
     )

@@ -90,7 +90,9 @@ def settle_scale(
             )
         note = "The measure is not stated, so the effects are analysed as they stand."
         return Scale(
-            None, False, (note + " If they are ratios, give --measure and --scale ratio." * (ratios is None),)
+            None,
+            False,
+            (f"{note} If they are ratios, give --measure and --scale ratio." if ratios is None else note,),
         )
     if ratios is None:
         raise InputError(
@@ -106,7 +108,7 @@ def settle_scale(
     on_log_scale = (
         f"The standard errors are taken to be those of the {analysis_scale(measure)}, as RevMan writes them."
     )
-    return Scale(measure, ratios, (on_log_scale,) * (ratios and values.layout.name == "effects"))
+    return Scale(measure, ratios, (on_log_scale,) if ratios and values.layout.name == "effects" else ())
 
 
 def _are_ratios(

@@ -209,7 +209,10 @@ def _reading(
     meanings: dict[tuple[int, str, str], list[str]] = {}
     for role, column in (({"study": label} if label else {}) | layout.columns).items():
         arm = {"_t": ", treated arm", "_c": ", control arm"}.get(role[-2:], "")
-        named = {"study": "study", "effect": effect + " (logged for the analysis)" * scale.ratios}
+        named = {
+            "study": "study",
+            "effect": f"{effect} (logged for the analysis)" if scale.ratios else effect,
+        }
         named |= {end: f"{end} {level * 100:g}% limit" for end in ("lower", "upper")}
         meaning = named.get(role) or _DESCRIPTIONS[role[:-2] if arm else role] + arm
         meanings.setdefault((column.index, column.letter, column.header), []).append(meaning)

@@ -37,7 +37,7 @@ def revman5_outcomes(header: Header) -> list[Outcome]:
             subgroups[key, part] = label
         elif text_in(kind, row) or (kind is None and part == "0" and not (outcome.lines or outcome.skipped)):
             outcome.name, outcome.measure = label, text_in(measure, row)
-            outcome.skipped += [Line(number, row, label)] * (kind is None)
+            outcome.skipped += [Line(number, row, label)] if kind is None else []
             if totals and not any(parse_number(column.text(row)) for column in totals):
                 subtotals_only.add(key)
         else:

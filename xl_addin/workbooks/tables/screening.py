@@ -116,7 +116,7 @@ def refuse_pooled_row(place: str, lines: list[Line], sizes: EffectSizes) -> None
         precise = errors[unnamed] < (np.median if is_last else np.min)(errors[:unnamed])
         if (central and precise) or _pools(effects[: unnamed + 1], errors[: unnamed + 1]):
             raise InputError(
-                f"{place}, row {kept[unnamed].number}: this {'last ' * is_last}row has no study name, and "
+                f"{place}, row {kept[unnamed].number}: this {'last row' if is_last else 'row'} has no study name, and "
                 "may be the pooled result. Name it or delete it."
             )
     undated = [row for row, line in enumerate(kept) if line.label and not any(map(str.isdigit, line.label))]

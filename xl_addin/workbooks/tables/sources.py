@@ -102,7 +102,10 @@ def _raw_source(
     if outcome.revman and (stated := asked or stated_measure(place, outcome)):
         peto = "peto" in outcome.measure.lower() and stated == "OR"
         return Source(
-            raw, Scale(stated, False, ("The review used Peto's odds ratio; this is the usual one.",) * peto)
+            raw,
+            Scale(
+                stated, False, ("The review used Peto's odds ratio; this is the usual one.",) if peto else ()
+            ),
         )
     gaps = {measure: _gaps(raw, estimates[0], measure, options) for measure in measures} if estimates else {}
     typical = {measure: float(np.nanmedian(gap)) for measure, gap in gaps.items() if np.isfinite(gap).any()}

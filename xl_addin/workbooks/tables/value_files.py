@@ -208,10 +208,10 @@ class _Collector:
         numbers, relations = np.frombuffer(self._numbers), np.frombuffer(self._relations, np.int8)
         group_of = np.frombuffer(self._group_of, np.uint16)
         present = ~np.isnan(numbers)
-        notes = ("The values were read with the signs to their left.",) * self._layout.signed
+        notes = ["The values were read with the signs to their left."] if self._layout.signed else []
         if not present.all():
             if left_out := np.count_nonzero(~present) - self._empty_rows:
-                notes += (f"Rows without a value were left out: {left_out:,} of them.",)
+                notes.append(f"Rows without a value were left out: {left_out:,} of them.")
             numbers, relations = numbers[present], relations[present]
             group_of = group_of[present[: len(group_of)]]
 
@@ -222,7 +222,7 @@ class _Collector:
         named = self._kinds - {self._layout.kind} if kind else self._kinds
         reports = Reports.checked(numbers, relations, kind, place, filter(None, named))
         return ValueFile(
-            self._layout.name, reports, notes, [label for _, label in self._labels.values()], group_of
+            self._layout.name, reports, tuple(notes), [label for _, label in self._labels.values()], group_of
         )
 
     def _fitted(self, row: Row, number: int) -> Row:

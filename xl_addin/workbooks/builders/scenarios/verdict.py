@@ -32,8 +32,8 @@ def _filled(text: str, fields: Mapping[str, str]) -> str:
     """Return the formula for a sentence, with a formula in place of each field."""
     pieces = []
     for words, name, *_ in Formatter().parse(text):
-        pieces += [literal(words)] * bool(words) + ([fields[name]] if name else [])
-    return "&".join(pieces)
+        pieces += [words and literal(words), name and fields[name]]
+    return "&".join(filter(None, pieces))
 
 
 def _count(count: str, *, enough: bool = False) -> str:
