@@ -1,16 +1,22 @@
 """Write the reference pages from the declarations: `python docs/generate_reference.py`."""
 
-from collections.abc import Iterator
+import inspect
+import re
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import click
 
+import pubbias_core
+import xl_addin
 from xl_addin.cells.declaration import WorksheetFunction
 from xl_addin.cli import main
 from xl_addin.functions import FUNCTIONS
+from xl_addin.workbooks.tables.reader import read_study_table
 
 DOCS = Path(__file__).parent
 MARK = "<!-- Everything below is written by generate_reference.py. -->\n"
+_WORKINGS = {"asked", "batch", "integral", "marginal", "names_driver", "position", "posterior", "remarks"}
 
 
 def function_reference() -> Iterator[str]:
@@ -39,7 +45,7 @@ def _entry(function: WorksheetFunction) -> Iterator[str]:
 
 
 def _row(name: str, meaning: str) -> str:
-    return "| `{}` | {} |".format(name, meaning.replace("|", "\\|"))
+    return _cells(f"`{name}`", meaning)
 
 
 def command_reference() -> Iterator[str]:
@@ -49,9 +55,44 @@ def command_reference() -> Iterator[str]:
         yield f"## {name}\n\n```text\n{command.get_help(click.Context(command, root, name))}\n```\n"
 
 
+def python_reference() -> Iterator[str]:
+    public = [getattr(pubbias_core, name) for name in pubbias_core.__all__]
+    yield "## Functions\n\n| Call | Result | Meaning |\n|---|---|---|"
+    for function in (*filter(inspect.isfunction, public), xl_addin.call, xl_addin.explain, read_study_table):
+        result = re.sub(
+            r"numpy.*", "array", inspect.formatannotation(inspect.signature(function).return_annotation)
+        )
+        result = "Result" if function is xl_addin.call else re.sub(r"\w+\.", "", result)
+        yield _cells(f"`{_call(function)}`", f"`{result}`", _summary(function))
+    yield "\n## Classes\n\n| Class | Meaning | Attributes and methods |\n|---|---|---|"
+    for kind in filter(inspect.isclass, public):
+        own = [base for base in kind.__mro__ if base.__module__.startswith("pubbias_core")]
+        names = {name for base in own for name in (*vars(base), *inspect.get_annotations(base))} - _WORKINGS
+        members = ", ".join(f"`{name}`" for name in sorted(names) if name[0] != "_")
+        yield _cells(f"`{kind.__name__}`", _summary(kind), members)
+
+
+def _call(function: Callable[..., object]) -> str:
+    signature = inspect.signature(function)
+    bare = [parameter.replace(annotation=parameter.empty) for parameter in signature.parameters.values()]
+    return f"{function.__name__}{signature.replace(parameters=bare, return_annotation=signature.empty)}"
+
+
+def _summary(thing: object) -> str:
+    return inspect.getdoc(thing).splitlines()[0]
+
+
+def _cells(*texts: str) -> str:
+    return "| " + " | ".join(text.replace("|", "\\|") for text in texts) + " |"
+
+
 def pages() -> dict[Path, str]:
     """Return each page's text: its hand-written top, then the generated part."""
-    parts = {DOCS / "functions.md": function_reference(), DOCS / "options.md": command_reference()}
+    parts = {
+        DOCS / "functions.md": function_reference(),
+        DOCS / "options.md": command_reference(),
+        DOCS / "python.md": python_reference(),
+    }
     return {
         page: page.read_text("utf-8").partition(MARK)[0] + MARK + "\n" + "\n".join(lines).strip() + "\n"
         for page, lines in parts.items()

@@ -43,7 +43,7 @@ class RegressionTest:
 
 
 def egger_test(studies: Studies) -> RegressionTest:
-    """Regress the effects on their standard errors, with inverse-variance weights.
+    """Return Egger's test: the effects regressed on their standard errors, with inverse-variance weights.
 
     References
     ----------
@@ -60,7 +60,7 @@ def egger_test(studies: Studies) -> RegressionTest:
 
 
 def harbord_test(counts: Counts, *, measure: str = "OR") -> RegressionTest:
-    """Egger's test on the efficient score and its variance, which are not correlated as log OR and SE are.
+    """Return Egger's test on the score and its variance, which are not correlated as log OR and SE are.
 
     "RR" uses the score for a risk ratio; "OR" and "RD" use that for an odds ratio.
 
@@ -83,7 +83,7 @@ def harbord_test(counts: Counts, *, measure: str = "OR") -> RegressionTest:
 
 
 def peters_test(counts: Counts, *, measure: str = "OR") -> RegressionTest:
-    """Regress the effects on the inverse of the total sample size.
+    """Return Peters' test: the effects regressed on the inverse of the total sample size.
 
     References
     ----------

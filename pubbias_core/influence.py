@@ -55,7 +55,7 @@ def leave_one_out(
     level: float = 0.95,
     track: Callable[[range], Iterable[int]] = iter,
 ) -> Omissions:
-    """Repeat an analysis without each study in turn. An omission that fails says why, and the others stand.
+    """Return the estimate without each study in turn. One that fails says why, and the others stand.
 
     Parameters
     ----------

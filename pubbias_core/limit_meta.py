@@ -27,7 +27,7 @@ class LimitEstimate(WaldEstimate):
 
 
 def limit_meta_analysis(studies: Studies, *, direction: str | Side | None = None) -> LimitEstimate:
-    """Fit y = β + α √(s² + τ²), with τ² by REML, and return its value at s = 0, which is β + ατ.
+    """Return the effect at s = 0, which is β + ατ, from y = β + α √(s² + τ²) with τ² by REML.
 
     The estimate has no side. `direction`, as in `pet_peese`, only tells whether it overshoots 0.
 

@@ -64,7 +64,7 @@ class PooledEffect(WaldEstimate):
 
 
 def pool(studies: Studies, *, method: str = "REML") -> PooledEffect:
-    """Pool the studies by inverse variance.
+    """Return the effect pooled by inverse variance, with its heterogeneity.
 
     Parameters
     ----------

@@ -67,7 +67,7 @@ class LfkIndex:
 
 
 def begg_test(studies: Studies) -> RankTest:
-    """Correlate the ranks of the standardised effects with those of the variances.
+    """Return Begg's test: the rank correlation of the standardised effects with the variances.
 
     References
     ----------

@@ -49,7 +49,7 @@ class _Maximum(NamedTuple):
 
 
 def step_selection(studies: Studies, *, direction: str | Side | None = None) -> StepSelection:
-    """Fit the model by maximum likelihood, with its step at a one-sided p of 0.025.
+    """Return the effect by maximum likelihood, with a step in publication at a one-sided p of 0.025.
 
     Parameters
     ----------

@@ -2,11 +2,11 @@
 
 from xl_addin.cells.values import CellError, Result
 
-__all__ = ["CellError", "call", "explain"]
+__all__ = ["CellError", "Result", "call", "explain"]
 
 
 def call(name: str, *arguments: object) -> Result:
-    """Evaluate a worksheet function. It never raises on bad input.
+    """Return a worksheet function's result. It never raises on bad input.
 
     Arguments are what a sheet sends: float, str, bool, `None` for a blank, `CellError`, and lists of rows
     (a flat list is a column). The result is a float, a str, a list of rows or a `CellError`.

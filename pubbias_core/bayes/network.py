@@ -124,7 +124,7 @@ def copas_network(
     by_design: Mapping[tuple[str, ...], ChanceRanges] | None = None,
     seed: int = 1,
 ) -> NetworkFit:
-    """Fit a consistent random-effects network in which each design has its own selection.
+    """Return the posterior of a consistent random-effects network, with selection by design.
 
     The priors are those of `copas_bayes`. The reference is the treatment most often used as comparator.
 

@@ -152,7 +152,7 @@ def copas_bayes(
     direction: str | Side | None = None,
     seed: int = 1,
 ) -> CopasAverage:
-    """Average the Copas model over ranges for the two chances of publication.
+    """Return the Copas posterior, averaged over ranges for the two chances of publication.
 
     The effect has a flat prior, ρ a uniform one on the favoured side, and τ a half-normal one with scale
     2√(τ̂² + s²), from the REML estimate and the median standard error.

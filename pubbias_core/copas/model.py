@@ -162,7 +162,7 @@ def fit_copas(
     p_large: float | None = None,
     direction: str | None = None,
 ) -> CopasFit | CopasAverage:
-    """Estimate the effect under an assumed degree of selective publication.
+    """Return the effect under one assumed degree of selective publication, or averaged over many.
 
     Parameters
     ----------

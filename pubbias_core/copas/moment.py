@@ -54,7 +54,7 @@ def moment_scenarios(studies: Studies, p_small: ArrayLike, p_large: ArrayLike) -
 
 
 def copas_moment(studies: Studies, *, p_small: float, p_large: float) -> MomentFit:
-    """Regress the effects on sλ(u) with weights 1/s²: the intercept is θ and the slope is ρ.
+    """Return θ and ρ as the intercept and slope of the effects on sλ(u), with weights 1/s².
 
     It assumes one true effect. Its standard error is widened, never narrowed, by the residual dispersion.
 

@@ -155,7 +155,7 @@ class RegistryFit(CopasEstimate):
 def copas_registry(
     studies: Studies, sizes: ArrayLike, unpublished_sizes: ArrayLike, *, direction: str | Side | None = None
 ) -> RegistryFit:
-    """Estimate the effect and the selection together, using trials that were registered but not published.
+    """Return the effect and the selection, estimated together with registered trials that are unpublished.
 
     Parameters
     ----------

@@ -52,7 +52,7 @@ def copas_tipping(
     level: float = 0.95,
     p_large: float | None = None,
 ) -> CopasTipping:
-    """Find the first point on the path, down to `p_small` = 0.01, at which the effect reaches `target`.
+    """Return the first point on the path, down to `p_small` = 0.01, at which the effect reaches `target`.
 
     Parameters
     ----------

@@ -144,7 +144,7 @@ def lrbt(
     samples: int = 999,
     seed: int = 1,
 ) -> BiasTest:
-    """Test whether non-significant results are missing from a collection of independent tests.
+    """Return the test of whether non-significant results are missing, with the share that is.
 
     Parameters
     ----------

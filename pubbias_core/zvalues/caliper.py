@@ -28,7 +28,7 @@ class CaliperTest:
 def caliper_test(
     values: ReportedValues, kind: str | None = None, *, width: float = 0.5, alpha: float = 0.05
 ) -> CaliperTest:
-    """Compare the counts within `width` of the critical z (Gerber and Malhotra 2008).
+    """Return the test that compares the counts within `width` of the critical z (Gerber and Malhotra 2008).
 
     With rounded values each side ends where the rounding allows and is weighed by its width. A value that
     may lie on either side, such as 0.05, is on neither.

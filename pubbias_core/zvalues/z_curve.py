@@ -93,7 +93,7 @@ def zcurve(
     samples: int = 1000,
     seed: int = 1,
 ) -> ZCurve:
-    """Fit folded normals with means 0 to 6, cut off at the threshold, to the significant results.
+    """Return discovery and replication rates, from folded normals (means 0 to 6) fitted above the threshold.
 
     Results above z = 6 count as having power 1. `samples` and `seed` are those of the bootstrap.
 

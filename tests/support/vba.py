@@ -23,8 +23,7 @@ from pyopenvba._a1 import Area, column_letter
 from pyopenvba.apps.excel import ExcelApplication, Range
 from pyopenvba.apps.excel._engine_book import scalar
 from pyopenvba.apps.excel._io import load_workbook, save_workbook
-from pyopenvba.formula._calc import nodes, registry
-from pyopenvba.formula._calc import values as sheet_values
+from pyopenvba.formula._calc import nodes, registry, values as sheet_values
 from pyopenvba.interpreter import _values as vba
 from pyopenvba.interpreter._objects import VBAObject, method
 

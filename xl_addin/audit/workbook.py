@@ -4,8 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from xl_addin.audit import average, copas, influence, inputs, least_squares, nudges, registry, stress
-from xl_addin.audit import calls as call_sheets
+from xl_addin.audit import (
+    average,
+    calls as call_sheets,
+    copas,
+    influence,
+    inputs,
+    least_squares,
+    nudges,
+    registry,
+    stress,
+)
 from xl_addin.audit.analyses import AVERAGE, COPAS, INFLUENCE, STRESS, Analysis
 from xl_addin.audit.blocks import (
     CHECK,

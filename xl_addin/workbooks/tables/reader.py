@@ -166,16 +166,16 @@ class StudyFile:
         return numbers.sum(axis=0) if (numbers > 0).all() else None
 
 
-def open_study_file(path: Path, options: ReadOptions | None = None) -> StudyFile:
-    """Find the study table in a CSV, TSV or Excel file, and its outcomes."""
-    options = options or ReadOptions()
+def open_study_file(path: str | Path, options: ReadOptions | None = None) -> StudyFile:
+    """Return the study table in a CSV, TSV or Excel file, with its outcomes."""
+    path, options = Path(path), options or ReadOptions()
     if options.measure is not None:
         options = replace(options, measure=choose("--measure", options.measure, MEASURES + LOG_MEASURES))
     header, layouts = find_table(path, read_sheets(path, options.sheet), options)
     return StudyFile(header, layouts, split_outcomes(header, layouts), options)
 
 
-def read_study_table(path: Path, options: ReadOptions | None = None) -> StudyTable:
+def read_study_table(path: str | Path, options: ReadOptions | None = None) -> StudyTable:
     """Return the studies of a file's only outcome, or of the one that `options` names."""
     return open_study_file(path, options).table()
 

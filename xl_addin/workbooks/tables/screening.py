@@ -116,8 +116,8 @@ def refuse_pooled_row(place: str, lines: list[Line], sizes: EffectSizes) -> None
         precise = errors[unnamed] < (np.median if is_last else np.min)(errors[:unnamed])
         if (central and precise) or _pools(effects[: unnamed + 1], errors[: unnamed + 1]):
             raise InputError(
-                f"{place}, row {kept[unnamed].number}: this {'last row' if is_last else 'row'} has no study name, and "
-                "may be the pooled result. Name it or delete it."
+                f"{place}, row {kept[unnamed].number}: this {'last row' if is_last else 'row'} has no "
+                "study name, and may be the pooled result. Name it or delete it."
             )
     undated = [row for row, line in enumerate(kept) if line.label and not any(map(str.isdigit, line.label))]
     # A first subtotal pools all above it. At the foot there may be a common and a random-effects result.

@@ -14,9 +14,9 @@ from pubbias_core.sentences import (
     PARAGRAPHS,
     PHRASES,
     SENTENCES,
+    chance_in_words as chance_words,
+    count_in_words as count_words,
 )
-from pubbias_core.sentences import chance_in_words as chance_words
-from pubbias_core.sentences import count_in_words as count_words
 from pubbias_core.studies import FEW_STUDIES
 from xl_addin.workbooks.builders.decision import in_words
 from xl_addin.workbooks.builders.parts import Workings, first_of
