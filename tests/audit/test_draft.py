@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 from support.recorded import recorded
-from support.reference import DATA, needs_reference_data
+from support.reference import ROOT
 from support.studies import PHENOBARBITAL, PHENOBARBITAL_COUNTS, SET_A
 
 from pubbias_core.sentences import SENTENCES
@@ -132,9 +132,8 @@ def test_each_outcome_of_a_stress_test_has_its_sentence(target, better, said):
     assert said in draft_of(recorded("STRESS_TIPPING", [0.6], [0.2], target, None, None, None, None, better))
 
 
-@needs_reference_data
 def test_the_stress_counts_come_before_the_copas_path():
-    table = pd.read_csv(DATA / "faults" / "decisions" / "wrong-side.csv")
+    table = pd.read_csv(ROOT / "tests/data/decisions/wrong-side.csv")
     studies, target = (table["log OR"].tolist(), table["SE"].tolist()), -0.332706
 
     draft = draft_of(

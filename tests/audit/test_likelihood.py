@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import norm
 from support.libreoffice import recalculate
 from support.recorded import audit_file, labelled_rows, recorded
-from support.reference import DATA, corpus_reference, corpus_studies, needs_reference_data
+from support.reference import CORPUS, corpus_reference, corpus_studies
 from support.studies import PHENOBARBITAL, TWELVE_TRIALS
 
 from pubbias_core import CopasModel, Studies
@@ -13,12 +13,11 @@ from pubbias_core.copas.likelihood import LOG_ROOT_2PI, kernel, probit_terms, sp
 from xl_addin.audit import limits
 
 
-@needs_reference_data
 def test_equals_the_core_on_the_whole_corpus(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_FITS", 250)
     monkeypatch.setattr(limits, "MAX_FIT_ROWS", 10_000)
     calls, fits = [], []
-    for name in sorted(path.stem for path in DATA.glob("corpus/*.json")):
+    for name in CORPUS:
         studies, scenarios = corpus_studies(name), corpus_reference(name)["copas"]["fixed"]
         chances = [[row[chance] for row in scenarios] for chance in ("p_small", "p_large")]
         calls.append(

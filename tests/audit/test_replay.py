@@ -1,34 +1,55 @@
 """The R script."""
 
 import re
-import shutil
-import subprocess
 
 import pytest
+from support.models import Model
+from support.programs import run_r
 from support.recorded import recorded
 from support.studies import PHENOBARBITAL, PHENOBARBITAL_COUNTS, SET_A, TWELVE_TRIALS
 
+from xl_addin import call
 from xl_addin.audit import review_files
 
 COUNTS = [list(map(float, row)) for row in PHENOBARBITAL_COUNTS]
 AWKWARD = '\'Zoë\\s "base"\'!A1"); stop("ran") #\n%s'
 
 
-def run_r(script, folder):
-    """Return what a script prints. Unlike the other outside programs, R is optional everywhere."""
-    rscript = shutil.which("Rscript")
-    if rscript is None:
-        pytest.skip("Rscript is not installed; it is needed to run the replay script")
+def replayed(script, folder):
     (folder / "replay.R").write_text(script, encoding="utf-8")
-    run = subprocess.run(
-        [rscript, "replay.R"], cwd=folder, capture_output=True, encoding="utf-8", timeout=600
-    )
-    if "This script needs the package" in run.stderr:
-        pytest.skip("R lacks meta, metafor or metasens, which the replay script needs")
-    assert run.returncode == 0, run.stderr
-    return run.stdout
+    return run_r("replay.R", folder=folder)
 
 
+@pytest.fixture
+def metasens(tmp_path):
+    """conda-forge does not have it, so it is optional everywhere."""
+    if not run_r("-e", "cat(system.file(package = 'metasens'))", folder=tmp_path):
+        pytest.skip("R lacks metasens")
+
+
+@pytest.mark.parametrize("spoil", [False, True])
+def test_the_replay_of_a_frozen_model_needs_only_meta_and_metafor(tmp_path, spoil):
+    methods = "META_POOL EGGER_P BEGG_P TRIMFILL_ADJ PETPEESE_ADJ STEP_ADJ META_INFLUENCE COPAS_ADJ LFK_INDEX"
+    model = Model(tmp_path)
+    model.add_studies("Trials", PHENOBARBITAL)
+    calls = [*((name,) for name in methods.split()), ("COPAS_ADJ", 0.5), ("STRESS_TIPPING", -0.3)]
+    for row, (name, *more) in enumerate(calls, 1):
+        formula = f"={name}({','.join(['Trials!A:A', 'Trials!B:B', *map(str, more)])})"
+        model.put(f"A{row}", formula, call(name, *PHENOBARBITAL, *more))
+    model.freeze()
+    (script,) = (path.read_text("utf-8") for path in tmp_path.glob("*-replay.R"))
+    script = script.replace('c("meta", "metafor", "metasens"))\nfor', 'c("meta", "metafor"))\nfor')
+
+    output = replayed(spoiled(script, "Copas fit", "estimate", 0.01) if spoil else script, tmp_path)
+
+    assert ("estimate" in differing(output)) == spoil == ("That differ otherwise: 0." not in output)
+    assert output.count("this script's likelihood") == 6
+    assert len(re.findall(r"^  \S.* agrees ", output, re.MULTILINE)) > 55
+    assert all("needs metasens" in line for line in re.findall("R could not run: .*", output))
+    assert "metasens is not installed" in output
+
+
+@pytest.mark.usefixtures("metasens")
 def test_r_agrees_explains_where_it_differs_and_notices_a_wrong_number(tmp_path):
     methods = "META_POOL EGGER_P BEGG_P LFK_INDEX TRIMFILL_ADJ PETPEESE_ADJ LIMIT_ADJ STEP_ADJ"
     calls = [
@@ -44,7 +65,7 @@ def test_r_agrees_explains_where_it_differs_and_notices_a_wrong_number(tmp_path)
     )
     assert count == 1
 
-    output = run_r(script, tmp_path)
+    output = replayed(script, tmp_path)
 
     assert "That differ as expected: 2. That differ otherwise: 1.\n  Look into: Pooling, common" in output
     assert "could not run" not in output
@@ -84,6 +105,7 @@ def differing(output):
     return re.findall(r"^  (\S+) .* DIFFERS ", output, re.MULTILINE)
 
 
+@pytest.mark.usefixtures("metasens")
 def test_r_takes_each_side_and_the_small_sample_threshold(tmp_path):
     calls = [
         *(recorded("COPAS_ADJ", *SET_A, 0.5, 0.9, None, side) for side in (None, "lower", "either")),
@@ -92,7 +114,7 @@ def test_r_takes_each_side_and_the_small_sample_threshold(tmp_path):
         recorded("PETPEESE_ADJ", *SET_A, None, "lower"),
     ]
 
-    output = run_r(review_files(calls, "model.xlsx").r_script, tmp_path)
+    output = replayed(review_files(calls, "model.xlsx").r_script, tmp_path)
 
     assert "That differ otherwise: 0." in output
     assert re.findall(r"Copas fit \d: .*, (.*), on Studies 1", output) == [
@@ -118,13 +140,14 @@ def test_r_integrates_the_average_afresh_and_notices_a_wrong_number(tmp_path):
     for name, change in (("estimate", 0.01), ("upper", -0.01), ("unpublished", 0.3)):
         script = spoiled(script, "Copas average", name, change)
 
-    output = run_r(script, tmp_path)
+    output = replayed(script, tmp_path)
 
     assert differing(output) == ["estimate", "upper", "unpublished"]
     assert "Numbers that agree: 52. That differ as expected: 0." in output
     assert "metasens::copas(), automatic" not in output
 
 
+@pytest.mark.usefixtures("metasens")
 def test_r_replays_the_stress_tests_and_single_studies(tmp_path):
     outlier = [0.2, 0.25, 0.3, 3], [0.1, 0.1, 0.1, 0.5]
     calls = [
@@ -142,7 +165,7 @@ def test_r_replays_the_stress_tests_and_single_studies(tmp_path):
     ]
     script = spoiled(review_files(calls, "model.xlsx").r_script, "Stress test to", "unpublished", 0.1)
 
-    output = run_r(spoiled(script, "Leaving", "driver", -1), tmp_path)
+    output = replayed(spoiled(script, "Leaving", "driver", -1), tmp_path)
 
     assert differing(output) == ["unpublished", "driver"]
     assert "Numbers that agree: 37. That differ as expected: 0." in output

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from support.libreoffice import Values, recalculate
 from support.recorded import audit_file, labelled_rows, recorded
-from support.reference import DATA, corpus_reference, corpus_studies, needs_reference_data
+from support.reference import CORPUS, corpus_reference, corpus_studies
 from support.studies import PHENOBARBITAL
 
 from xl_addin import CellError
@@ -18,10 +18,9 @@ def outcomes(book):
     return [row[5] for row in book.workbook["Audit calls"].iter_rows(min_row=5, values_only=True)]
 
 
-@needs_reference_data
 def test_the_bound_equals_orbbound_and_every_check_passes_on_the_whole_corpus(tmp_path):
     calls, expected = [], []
-    for name in sorted(path.stem for path in DATA.glob("corpus/*.json")):
+    for name in CORPUS:
         studies, bound = corpus_studies(name), corpus_reference(name)["orbbound"]
         columns, side = (
             (studies.effects.tolist(), studies.std_errors.tolist()),

@@ -5,7 +5,6 @@ from support.reference import (
     corpus_reference,
     corpus_studies,
     corpus_table,
-    needs_reference_data,
     over_corpus,
 )
 from support.studies import PHENOBARBITAL, PHENOBARBITAL_COUNTS
@@ -83,8 +82,6 @@ def test_closed_forms(name):
     begg, meta, metafor = core.begg_test(studies), stored["begg_meta"], stored["begg_metafor"]
     assert (begg.std_error, begg.p_value, begg.exact_p_value) == exactly(meta["se"], meta["p"], metafor["p"])
     assert begg.tau == pytest.approx(metafor["kendall_tau"], rel=1e-8)
-    lfk = sum(TIED_LFK[name]) / 2 if stored["has_tied_effects"] else stored["lfk_index"]
-    assert core.lfk_index(studies).index == pytest.approx(lfk, rel=1e-8)
     for part in ("pet", "peese"):
         line = getattr(core.pet_peese(studies), part)
         assert (line.estimate, line.std_error, line.p_value) == exactly(
@@ -101,11 +98,6 @@ def test_iterative_methods(name):
             fit = core.trim_and_fill(studies, method=method, estimator=estimator, side="either")
             assert (fit.side, fit.unpublished) == (expected["side"], expected["k0"])
             assert_iterative(fit, name, f"{method} {estimator}", expected)
-    limit = core.limit_meta_analysis(studies)
-    assert_iterative(limit, name, "limit", stored["limitmeta"])
-    assert (limit.q_small, limit.q_residual) == exactly(
-        stored["limitmeta"]["Q_small"], stored["limitmeta"]["Q_resid"]
-    )
     step = stored["selmodel_stepfun"]
     if 0 in step["k_per_interval"]:
         with pytest.raises(NoAnswerError, match="both significant and non-significant"):
@@ -114,6 +106,19 @@ def test_iterative_methods(name):
         fit = core.step_selection(studies)
         assert_iterative(fit, name, "step", step)
         assert fit.loglik >= step["loglik"] - 1e-9
+
+
+@over_corpus
+def test_the_methods_of_metasens(name):
+    studies, stored = corpus_studies(name), corpus_reference(name)
+
+    lfk = sum(TIED_LFK[name]) / 2 if stored["has_tied_effects"] else stored["lfk_index"]
+    assert core.lfk_index(studies).index == pytest.approx(lfk, rel=1e-8)
+    limit = core.limit_meta_analysis(studies)
+    assert_iterative(limit, name, "limit", stored["limitmeta"])
+    assert (limit.q_small, limit.q_residual) == exactly(
+        stored["limitmeta"]["Q_small"], stored["limitmeta"]["Q_resid"]
+    )
 
 
 @over_corpus
@@ -140,7 +145,6 @@ def test_methods_on_raw_data(name):
     assert sizes.std_errors == pytest.approx(table["se"].tolist(), rel=1e-8)
 
 
-@needs_reference_data
 def test_metas_trim_and_fill_is_the_common_method_pooled_by_reml():
     fit = core.trim_and_fill(corpus_studies("moore1998"), method="common", pooling="REML")
 

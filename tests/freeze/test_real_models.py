@@ -6,7 +6,7 @@ from importlib.resources import files
 import pytest
 from support.libreoffice import Values, recalculate
 from support.models import ADJUSTED, NA, cell_xml, set_cell
-from support.reference import DATA, needs_reference_data
+from support.reference import reference_file
 from support.studies import SET_A
 
 from xl_addin import call
@@ -43,11 +43,11 @@ def plant(source, target, number, cost):
     return ratio
 
 
-@pytest.fixture(scope="module", params=[pytest.param(key, marks=needs_reference_data) for key in MODELS])
+@pytest.fixture(scope="module", params=list(MODELS))
 def planted(request, tmp_path_factory):
     file, number, sheet, cost = MODELS[request.param]
     folder = tmp_path_factory.mktemp(request.param)
-    plant(DATA / "models" / file, folder / "model.xlsm", number, cost)
+    plant(reference_file(f"models/{file}"), folder / "model.xlsm", number, cost)
     freeze_workbook(folder / "model.xlsm", folder / "copy.xlsm")
     return folder, number, sheet
 
@@ -65,11 +65,10 @@ def test_every_part_that_need_not_change_is_byte_identical(planted):
     assert verify_workbook(folder / "copy.xlsm").mismatches == ()
 
 
-@needs_reference_data
 def test_in_the_markov_model_a_cost_changes_the_result_and_a_study_gives_na(tmp_path):
     file, number, sheet, cost = MODELS["hips"]
     model, copy = tmp_path / "model.xlsm", tmp_path / "copy.xlsm"
-    ratio = plant(DATA / "models" / file, model, number, cost)
+    ratio = plant(reference_file(f"models/{file}"), model, number, cost)
     freeze_workbook(model, copy)
     set_cell(copy, number, "C9002", 1800)
     dearer = recalculate(copy)

@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 from support.libreoffice import recalculate, resave
 from support.models import NA, STUDIES, Model, block, edit_part, part_text, set_cell
-from support.reference import corpus_reference, corpus_table, needs_reference_data
+from support.reference import corpus_reference, corpus_table
 from support.studies import PHENOBARBITAL, SET_A
 
 from xl_addin import CellError, call
@@ -124,7 +124,6 @@ def test_every_case_verifies(every_case):
     assert verify_workbook(every_case[0]).mismatches == ()
 
 
-@needs_reference_data
 @pytest.mark.parametrize("name", ["bcg", "hackshaw1998"])
 def test_the_bound_and_its_count_match_orbbound(model, name):
     """R stops REML earlier than pubbias does, which limits the agreement."""

@@ -10,18 +10,32 @@ import pytest
 from pubbias_core import Studies
 
 ROOT = Path(__file__).parents[2]
-DATA = Path(os.environ.get("PUBBIAS_REFERENCE_DATA", ROOT.parent / "shared" / "data"))
+_DATA = Path(os.environ.get("PUBBIAS_REFERENCE_DATA", ROOT.parent / "shared" / "data"))
 
-needs_reference_data = pytest.mark.skipif(
-    not DATA.is_dir(), reason="the reference data are absent; name their folder in PUBBIAS_REFERENCE_DATA"
-)
-_NAMES = sorted(path.stem for path in DATA.glob("corpus/*.json")) or ["absent"]
-over_corpus = pytest.mark.parametrize("name", [pytest.param(n, marks=needs_reference_data) for n in _NAMES])
+CORPUS = pd.read_csv(ROOT / "tests/reference/corpus.tsv", sep="\t")["name"].tolist()
+over_corpus = pytest.mark.parametrize("name", CORPUS)
+
+
+def _absent(what):
+    stop = pytest.fail if os.environ.get("PUBBIAS_REQUIRE_REFERENCE") else pytest.skip
+    stop(f"the reference data lack {what}; see docs/validation.md")
+
+
+def reference_file(name):
+    """Return a file's path. Without it the test skips, or fails where PUBBIAS_REQUIRE_REFERENCE is set."""
+    if not (_DATA / name).exists():
+        _absent(f"files in {name.partition('/')[0]}")
+    return _DATA / name
+
+
+class _Results(dict):
+    def __missing__(self, key):
+        _absent(f"the result {key}")
 
 
 def corpus_table(name):
     # Older pandas loses the last digit, which can break a tie.
-    return pd.read_csv(DATA / "corpus" / f"{name}.csv", converters={"effect": float, "se": float})
+    return pd.read_csv(reference_file(f"corpus/{name}.csv"), converters={"effect": float, "se": float})
 
 
 def corpus_studies(name):
@@ -30,4 +44,4 @@ def corpus_studies(name):
 
 
 def corpus_reference(name):
-    return json.loads((DATA / "corpus" / f"{name}.json").read_text(encoding="utf-8"))
+    return json.loads(reference_file(f"corpus/{name}.json").read_text("utf-8"), object_hook=_Results)

@@ -34,11 +34,12 @@ Where R is expected to differ
   pubbias uses the arms' actual sizes.
 "
 
-for (package in c("meta", "metafor", "metasens")) {
-  if (!suppressMessages(suppressWarnings(requireNamespace(package, quietly = TRUE)))) {
-    stop("This script needs the package ", package, ': run install.packages("', package, '").', call. = FALSE)
-  }
+packages <- Filter(function(name) nzchar(system.file(package = name)), c("meta", "metafor", "metasens"))
+for (package in setdiff(c("meta", "metafor"), packages)) {
+  stop("This script needs the package ", package, ': run install.packages("', package, '").', call. = FALSE)
 }
+for (package in packages) suppressMessages(suppressWarnings(loadNamespace(package)))
+has_metasens <- "metasens" %in% packages
 
 # A function for each method, which returns the lines that compare it.
 replay <- list()
@@ -78,7 +79,7 @@ compare <- function(title, used_at, method, data, options, ours) {
     suppressWarnings(replay[[method]](data, options, ours)),
     error = function(error) {
       cat("  R could not run this: ", conditionMessage(error), "\n", sep = "")
-      failures <<- c(failures, title)
+      failures <<- c(failures, if (inherits(error, "packageNotFoundError")) paste(title, "(needs metasens)") else title)
       NULL
     }
   )
@@ -98,7 +99,6 @@ compare <- function(title, used_at, method, data, options, ours) {
 }
 
 start <- function(title) {
-  packages <- c("meta", "metafor", "metasens")
   versions <- vapply(packages, function(package) format(packageVersion(package)), "")
   cat(title, "\n", R.version.string, "; ", paste(packages, versions, collapse = ", "), "\n", guide, sep = "")
 }
@@ -111,5 +111,6 @@ finish <- function(omissions) {
   ))
   cat(sprintf("  Look into: %s\n", unique(comparison$analysis[comparison$verdict == "DIFFERS"])), sep = "")
   cat(sprintf("  R could not run: %s\n", failures), sep = "")
+  if (!has_metasens) omissions <- c(omissions, "metasens is not installed, so nothing was compared with it.")
   cat(sprintf("%s\n", omissions), sep = "")
 }

@@ -3,6 +3,10 @@
 # metasens's function is minus the log-likelihood, without the two terms that no estimate depends on.
 copas_loglik <- function(data, gamma, theta, rho, tau, slope = 0) {
   effects <- data$effect - slope * data$se
+  if (!has_metasens) {
+    u <- gamma[1] + gamma[2] / data$se
+    return(grid_loglik(data, u, rho, tau, cbind(effects - theta))[1] - nrow(data) * log(2 * pi) / 2)
+  }
   minus <- metasens:::copas.loglik.without.beta(c(theta, rho, tau), gamma = gamma, TE = effects, seTE = data$se)
   -minus - sum(log(2 * pi) / 2 + pnorm(gamma[1] + gamma[2] / data$se, log.p = TRUE))
 }
@@ -71,35 +75,43 @@ why_copas_differs <- function(data, gamma, signs, theta, loglik) {
   }
 }
 
-replay$COPAS_ADJ <- function(data, options, ours) {
-  gamma <- c(options$gamma0, options$gamma1)
-  signs <- c(options$rho_from, options$rho_to)
+copas_line <- function(data, gamma, signs, options, ours) {
+  plain <- tryCatch(copas_as_it_stands(data, gamma, options$direction), error = function(error) NA)
+  reason <- if (is.na(plain)) "failed" else why_copas_differs(data, gamma, signs, plain, ours$loglik)
+  line("estimate", ours$estimate, plain, "metasens::copas()", reason)
+}
+
+copas_by_rule <- function(data, gamma, signs) {
   first <- last <- copas_maximum(data, gamma, signs)
   if (abs(first$rho) > 0.99 - 1e-6) {
     for (bound in c(0.995, 0.998, 0.999, 0.9999)) last <- copas_maximum(data, gamma, signs, bound, from = last)
   }
-  twice_drop <- function(theta) {
-    if (is.na(theta)) NA else max(0, 2 * (first$loglik - copas_maximum(data, gamma, signs, theta = theta)$loglik))
-  }
   side <- if (first$rho == 0) signs else sort(c(0, sign(first$rho)))
   residual <- 2 * (copas_maximum(data, gamma, side, sloped = TRUE)$loglik - first$loglik)
+  c(last, first_loglik = first$loglik, p_residual = pchisq(max(residual, 0), 1, lower.tail = FALSE))
+}
+
+replay$COPAS_ADJ <- function(data, options, ours) {
+  gamma <- c(options$gamma0, options$gamma1)
+  signs <- c(options$rho_from, options$rho_to)
+  fit <- copas_by_rule(data, gamma, signs)
+  twice_drop <- function(theta) {
+    if (is.na(theta)) NA else max(0, 2 * (fit$first_loglik - copas_maximum(data, gamma, signs, theta = theta)$loglik))
+  }
   chance <- pnorm(gamma[1] + gamma[2] / data$se)
   n <- 1.5 * sqrt(nrow(data))
   threshold <- n * log1p(qt(0.975, n - 1)^2 / (n - 1))
-  plain <- tryCatch(copas_as_it_stands(data, gamma, options$direction), error = function(error) NA)
-  reason <- if (is.na(plain)) "failed" else why_copas_differs(data, gamma, signs, plain, ours$loglik)
   rbind(
-    line("estimate", ours$estimate, plain, "metasens::copas()", reason),
-    lines_of(ours, "metasens's likelihood, pubbias's rule",
-      estimate = last$theta, rho = last$rho, tau = last$tau, loglik = last$loglik,
-      p = 2 * pt(-sqrt((n - 1) * expm1(twice_drop(0) / n)), n - 1),
-      p_residual = pchisq(max(residual, 0), 1, lower.tail = FALSE)
+    if (has_metasens) copas_line(data, gamma, signs, options, ours),
+    lines_of(ours, paste(if (has_metasens) "metasens's" else "this script's", "likelihood, pubbias's rule"),
+      estimate = fit$theta, rho = fit$rho, tau = fit$tau, loglik = fit$loglik,
+      p = 2 * pt(-sqrt((n - 1) * expm1(twice_drop(0) / n)), n - 1), p_residual = fit$p_residual
     ),
     line("loglik", ours$loglik, copas_loglik(data, gamma, ours$estimate, ours$rho, ours$tau), "at pubbias's point"),
     line("twice the drop", threshold, twice_drop(ours$lower), "at pubbias's lower limit"),
     line("twice the drop", threshold, twice_drop(ours$upper), "at pubbias's upper limit"),
     lines_of(ours, "pnorm()", unpublished = sum(1 / chance - 1), p_small = min(chance), p_large = max(chance)),
-    if (!is.null(options$automatic)) automatic_choice(data, options, ours)
+    if (has_metasens && !is.null(options$automatic)) automatic_choice(data, options, ours)
   )
 }
 

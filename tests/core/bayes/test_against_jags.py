@@ -6,7 +6,7 @@ Each node has its median, and for effects the 95% limits, each with JAGS's Monte
 import numpy as np
 import pytest
 from support.networks import network_rows
-from support.reference import corpus_studies, needs_reference_data
+from support.reference import corpus_studies
 from support.studies import PHENOBARBITAL
 
 from pubbias_core import ChanceRanges, Network, Studies, copas_bayes, copas_network
@@ -85,9 +85,7 @@ def assert_agrees(fit, effects, jags):
         assert (np.abs(ours - values) < 4 * errors).all(), node
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[needs_reference_data] * (name != "crowther2003")) for name in PAIRWISE]
-)
+@pytest.mark.parametrize("name", PAIRWISE)
 def test_copas_bayes(name):
     studies = Studies(*PHENOBARBITAL) if name == "crowther2003" else corpus_studies(name)
     fit = copas_bayes(studies, p_small=RANGES[name][:2], p_large=RANGES[name][2:], direction="either")

@@ -1,5 +1,7 @@
 """Published meta-analyses against independent fits. Tolerances are in pooled standard errors."""
 
+from itertools import repeat
+
 import numpy as np
 import pytest
 from support.reference import corpus_reference, corpus_studies, over_corpus
@@ -9,20 +11,27 @@ from pubbias_core import CopasModel
 from xl_addin import call
 
 
-@over_corpus
-def test_fixed_scenarios(name):
+def fixed_scenarios(name):
+    """Return each fit, its stored results, and the pooled standard error."""
     reference = corpus_reference(name)
-    unit, rows = reference["pooled"]["REML"]["se"], reference["copas"]["fixed"]
+    rows, model = reference["copas"]["fixed"], CopasModel(corpus_studies(name), direction="either")
+    fits = model.scenarios([row["p_small"] for row in rows], [row["p_large"] for row in rows])
+    assert len(fits) == 5
+    return zip(fits, rows, repeat(reference["pooled"]["REML"]["se"]))
 
-    fits = CopasModel(corpus_studies(name), direction="either").scenarios(
-        [r["p_small"] for r in rows], [r["p_large"] for r in rows]
-    )
 
-    for fit, row in zip(fits, rows, strict=True):
-        assert fit.estimate == pytest.approx(row["estimate"], abs=0.001 * unit)
+@over_corpus
+def test_the_limits_of_fixed_scenarios(name):
+    for fit, row, unit in fixed_scenarios(name):
         assert fit.confidence_interval(level_of_chi_squared(fit.k)) == pytest.approx(
             (row["lower"], row["upper"]), abs=0.02 * unit
         )
+
+
+@over_corpus
+def test_fixed_scenarios(name):
+    for fit, row, unit in fixed_scenarios(name):
+        assert fit.estimate == pytest.approx(row["estimate"], abs=0.001 * unit)
         assert fit.loglik == pytest.approx(row["loglik"], abs=1e-6)
         assert fit.p_residual == pytest.approx(row["p_residual"], abs=1e-4)
         for exact in ("gamma0", "gamma1", "unpublished"):

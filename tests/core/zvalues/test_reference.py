@@ -4,19 +4,18 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import norm
-from support.reference import DATA, needs_reference_data
+from support.reference import reference_file
 
 from pubbias_core import zcurve
 from xl_addin import call
 
-pytestmark = needs_reference_data
 COLLECTIONS = ["OSC_z", "sim800", "brodeur_all", "brodeur_keep", "brodeur_keep_RCT", "brodeur_keep_IV"]
 
 
 def z_values(name):
     if not name.startswith("brodeur"):
-        return pd.read_csv(DATA / "zvalues" / f"{name}.csv")["z"].tolist()
-    table = pd.read_csv(DATA / "zvalues" / "brodeur2020_z.csv")
+        return pd.read_csv(reference_file(f"zvalues/{name}.csv"))["z"].tolist()
+    table = pd.read_csv(reference_file("zvalues/brodeur2020_z.csv"))
     _, subset, *method = name.split("_")
     table = table[table["keep"] == 1] if subset == "keep" else table
     return (table[table["method"] == method[0]] if method else table)["z"].tolist()
@@ -24,7 +23,7 @@ def z_values(name):
 
 @pytest.mark.parametrize("name", COLLECTIONS)
 def test_bias_tests_match_the_reference(name):
-    expected = pd.read_csv(DATA / "zvalues" / "lrbt_reference.csv", index_col="data").loc[name]
+    expected = pd.read_csv(reference_file("zvalues/lrbt_reference.csv"), index_col="data").loc[name]
     z = z_values(name)
 
     table = dict(call("LRBT_P", z, None, "table"))
@@ -44,7 +43,7 @@ def test_bias_tests_match_the_reference(name):
 @pytest.mark.parametrize("name", ["OSC_z", "sim800"])
 def test_zcurve_fits_at_least_as_well_as_r_and_gives_its_rates(name):
     """R stops its EM early, which moves the weakly identified discovery rate more than the other."""
-    r = pd.read_csv(DATA / "zvalues" / "zcurve_reference.csv", index_col=["data", "quantity"]).loc[name]
+    r = pd.read_csv(reference_file("zvalues/zcurve_reference.csv"), index_col=["data", "quantity"]).loc[name]
     z, means = np.array(z_values(name)), np.arange(7)
     fitted = z[(z >= 1.96) & (z < 6), None]
     inside = norm.cdf(6, means) - norm.cdf(1.96, means) + norm.cdf(-1.96, means) - norm.cdf(-6, means)

@@ -7,7 +7,13 @@ import numpy as np
 import openpyxl
 import pytest
 import xlsxwriter
-from support.reference import DATA, ROOT, corpus_reference, corpus_studies, needs_reference_data, over_corpus
+from support.reference import (
+    ROOT,
+    corpus_reference,
+    corpus_studies,
+    over_corpus,
+    reference_file,
+)
 from support.tables import COUNTS, assert_three_trials, count_rows, read_text
 
 from pubbias_core import InputError, PubbiasError, pool, pool_mantel_haenszel
@@ -137,10 +143,9 @@ def test_revman_web_keeps_subgroup_only_rows_out_and_asks_for_the_measure_of_log
     assert read_text(tmp_path, text, outcome="Survival", measure="HR").studies.effects.tolist() == [0.693]
 
 
-@needs_reference_data
 @pytest.mark.parametrize("name", ["Fleiss1993_CR.csv", "RevManWeb-data-rows.csv"])
 def test_revman_exports_give_revmans_own_totals(name):
-    path = DATA / "study-files" / name
+    path = reference_file(f"study-files/{name}")
     with pytest.raises(InputError, match=r"2 outcomes.*--outcome.*\n.*Aspirin.*\n.*Mental Health"):
         read_study_table(path)
     source = open_study_file(path)
@@ -153,9 +158,8 @@ def test_revman_exports_give_revmans_own_totals(name):
     assert pool(health.studies, method="common").estimate == pytest.approx(-0.70938839, abs=1e-8)
 
 
-@needs_reference_data
 def test_harrers_workbook_holds_the_trials_of_quan_2000():
-    table = read_study_table(DATA / "study-files" / "binarydata.xlsx", ReadOptions(measure="RD"))
+    table = read_study_table(reference_file("study-files/binarydata.xlsx"), ReadOptions(measure="RD"))
 
     assert sorted(table.studies.effects) == pytest.approx(
         sorted(corpus_studies("quan2000").effects), rel=1e-8
@@ -164,7 +168,7 @@ def test_harrers_workbook_holds_the_trials_of_quan_2000():
 
 @over_corpus
 def test_corpus_files_give_rs_effects_with_no_options(name):
-    table, expected = read_study_table(DATA / "corpus" / f"{name}.csv"), corpus_studies(name)
+    table, expected = read_study_table(reference_file(f"corpus/{name}.csv")), corpus_studies(name)
 
     assert table.measure in (corpus_reference(name)["measure"], None)
     assert table.studies.effects == pytest.approx(expected.effects, rel=1e-8)
