@@ -30,6 +30,8 @@ from xl_addin.workbooks.builders.scenarios.inputs import BENEFIT_SIDE
 from xl_addin.workbooks.builders.scenarios.plots import LEAST_CHANCE, STRESS_POINTS
 from xl_addin.workbooks.builders.template import Inputs, as_rows, word
 
+_ABOVE_0 = 1e-300
+
 
 class ScenarioResults:
     """Studies, with the other inputs of the scenarios workbook. Effects are on the analysis scale."""
@@ -42,10 +44,8 @@ class ScenarioResults:
         self.sign = benefit_sign(event) if event else 0
         self.better = side_of(self.sign) if event else None
         self.side = favoured_side(studies, direction or None, self.better)
-        self.cost, self.baseline = (
-            self.number("incremental_cost", -math.inf),
-            self.number("baseline_risk", 1e-300),
-        )
+        self.cost = self.number("incremental_cost", -math.inf)
+        self.baseline = self.number("baseline_risk", _ABOVE_0)
         qalys, self.threshold = self.number("qalys_per_responder"), self.number("threshold")
         self.price = qalys and self.threshold and qalys * self.threshold
         gained = "extra responder" if self.sign > 0 else "event avoided"
@@ -58,7 +58,7 @@ class ScenarioResults:
             self.break_even = decision.break_even(self.price) if self.price else math.inf
         elif self.is_costed and self.price:
             self.break_even = self.sign * self.cost / self.price
-        effect = self.number("stress_effect", 1e-300 if self.is_ratio else -math.inf)
+        effect = self.number("stress_effect", _ABOVE_0 if self.is_ratio else -math.inf)
         effect = math.log(effect) if effect and self.is_ratio else effect
         self.assumed: dict[str, Any] = {"effect": effect, "std_error": self.number("stress_se")}
 
@@ -72,15 +72,10 @@ class ScenarioResults:
     @cached_property
     def scenarios(self) -> dict[rows.ScenarioRow, Scenario]:
         """The result for each row of the workbook that is in use."""
-        chances, prior = self._pairs("scenario_chances"), self._pairs("prior_chances")[:2]
-        ends = [end for pair in prior for end in pair]
-        ranges = [
-            usual if end is None else end for end, usual in zip(ends, astuple(USUAL_RANGES), strict=True)
-        ]
-        sizes, unpublished = (
-            [size for size, _ in self._pairs(name) if size is not None]
-            for name in ("study_patients", "registry_sizes")
-        )
+        chances, (small, large, *_) = self._pairs("scenario_chances"), self._pairs("prior_chances")
+        ends = zip((*small, *large), astuple(USUAL_RANGES), strict=True)
+        ranges = [usual if end is None else end for end, usual in ends]
+        sizes, unpublished = self._column("study_patients"), self._column("registry_sizes")
         count, used = self.number("stress_trials"), [pair for pair in chances if any(pair)]
         table = bias_scenarios(
             self.studies,
@@ -89,16 +84,12 @@ class ScenarioResults:
             better=self.better,
             unpublished=math.ceil(USUAL_SHARE * len(self.studies)) if count is None else count,
             registry=(sizes, unpublished) if unpublished else None,
-            prior=((ranges[0], ranges[1]), (ranges[2], ranges[3])) if any(ends) else None,
+            prior=((ranges[0], ranges[1]), (ranges[2], ranges[3])) if any(small + large) else None,
             **self.assumed,
         )
-        own = (row for row, pair in zip(rows.OWN_SCENARIOS, chances, strict=False) if any(pair))
-        others = {row.method: row for row in rows.SCENARIOS}
-        return {
-            next(own) if one.method == "copas_path" else others[one.method]: one
-            for one in table
-            if one.method in others
-        }
+        own = [row for row, pair in zip(rows.OWN_SCENARIOS, chances, strict=False) if any(pair)]
+        waiting = {row.method: [row] for row in rows.SCENARIOS} | {"copas_path": own}
+        return {waiting[one.method].pop(0): one for one in table if one.method in waiting}
 
     @cached_property
     def model(self) -> CopasModel:
@@ -110,10 +101,9 @@ class ScenarioResults:
     def path(self, *outputs: str, least: float = LEAST_CHANCE) -> Floats:
         """Return a row for each output of COPAS_ADJ, down to the first step at or under `least`."""
         fits = self.model.scenarios(TIPPING_STEPS[: 1 + sum(step > least for step in TIPPING_STEPS)])
-        cells = [[read_or_error(COPAS_OUTPUTS[name], fit, 0.95) for fit in fits] for name in outputs]
-        return np.array(
-            [[math.nan if isinstance(cell, CellError) else cell for cell in row] for row in cells]
-        )
+        cells = (read_or_error(COPAS_OUTPUTS[name], fit) for name in outputs for fit in fits)
+        numbers = [math.nan if isinstance(cell, CellError) else cell for cell in cells]
+        return np.array(numbers).reshape(len(outputs), -1)
 
     def cost_ratios(self, effects: Any) -> Floats:
         """Return the cost of a unit of gain; NaN where there is none."""
@@ -131,15 +121,12 @@ class ScenarioResults:
 
     def copas_line(self) -> tuple[Floats, Floats, float | None]:
         """Return the unpublished studies along the path, the cost ratio with each, and those that tip it."""
-        tip = None
+        least, tips = LEAST_CHANCE, None
         with suppress(PubbiasError):
-            tip = copas_tipping(
-                self.studies, self.break_even, better=self.better, direction=self.side
-            ).scenario
-        counts, effects = self.path(
-            "unpublished", "estimate", least=min(LEAST_CHANCE, tip.p_small if tip else 1)
-        )
-        return counts, self.cost_ratios(effects), tip.unpublished if tip else None
+            fit = copas_tipping(self.studies, self.break_even, better=self.better, direction=self.side).fit
+            least, tips = min(least, fit.p_small), fit.unpublished
+        counts, effects = self.path("unpublished", "estimate", least=least)
+        return counts, self.cost_ratios(effects), tips
 
     def acceptability(self) -> tuple[Floats, dict[rows.ScenarioRow, Floats]]:
         """Return thresholds, and each scenario's chance of being cost-effective at them."""
@@ -149,34 +136,29 @@ class ScenarioResults:
                 raise InputError("No beta distribution has that baseline_se at this baseline risk.")
             baseline = betaincinv(baseline * size, (1 - baseline) * size, ndtr(standard_normal_draws(n, 2)))
         costs = self.cost + (self.number("cost_se") or 0) * standard_normal_draws(n, 3)
-        gain, _ = self._gains(np.array(self.scenarios[rows.UNADJUSTED].estimate), self.baseline)
-        step = (
-            self.threshold / 8
-            if self.price
-            else float(f"{abs(self.cost) / max(abs(gain), 1e-4) / 4:.0e}") or 1
-        )
-        thresholds, curves = step * np.arange(21.0), {}
+        gain, _ = self._gains(self.scenarios[rows.UNADJUSTED].estimate, self.baseline)
+        rounded_step = float(f"{abs(self.cost) / max(abs(gain), 1e-4) / 4:.0e}") or 1
+        thresholds, curves = np.arange(21.0) * (self.threshold / 8 if self.price else rounded_step), {}
         prices = thresholds * (self.price / self.threshold if self.price else 1)
         for row, one in self.scenarios.items():
-            if (
-                one.lower is not None
-                and not one.reverses
-                and self._gains(np.array(one.estimate), self.baseline)[1]
-            ):
+            if one.lower is not None and not one.reverses and self._gains(one.estimate, self.baseline)[1]:
                 with suppress(PubbiasError):
                     gains, _ = self._gains(draws_through(one.fit.quantiles, n, 1), baseline)
                     curves[row] = (prices[:, None] * gains > costs).mean(axis=1)
         return thresholds, curves
 
-    def _gains(self, effects: Floats, baseline: Any) -> tuple[Floats, Any]:
+    def _gains(self, effects: Any, baseline: Any) -> tuple[Floats, Any]:
         """Return the gains with the treated risk held within 0 to 1, and where it needed no holding."""
         if not self.is_risk:
             return self.sign * effects, True
         limits = {"RD": (-baseline, 1 - baseline), "RR": (-100, -np.log(baseline))}
         held = np.clip(np.nan_to_num(effects), *limits.get(self.measure, (-100, 100)))
-        return self.sign * risk_difference(
-            held, analysis_scale(self.measure), np.asarray(baseline)
-        ), held == effects
+        change = risk_difference(held, analysis_scale(self.measure), np.asarray(baseline))
+        return self.sign * change, held == effects
+
+    def _column(self, name: str) -> list[Any]:
+        return [cell for cell, _ in self._pairs(name) if cell is not None]
 
     def _pairs(self, name: str) -> list[Any]:
+        """Return the first two cells of each row, and at least two rows."""
         return [(*row, None, None)[:2] for row in (*as_rows(self._inputs.get(name)), (), ())]
