@@ -76,7 +76,7 @@ intercept <- function(data, predictor) {
 
 filled <- function(data, method) {
   sapply(c("L0", "R0"), simplify = FALSE, function(estimator) {
-    fit <- metafor::trimfill(pooled(data, method), estimator = estimator, control = precise(data))
+    fit <- metafor::trimfill(pooled(data, method), estimator = estimator)
     c(side = fit$side, k0 = fit$k0, estimate_of(fit))
   })
 }

@@ -43,6 +43,7 @@ BY_ARGUMENT = {
 BY_FUNCTION = {
     "BIAS_SCENARIOS": {"event": "bad"},
     "COPAS_GRID": {"size": 4.0},
+    "META_INFLUENCE": {"output": "lowest"},
 }
 
 

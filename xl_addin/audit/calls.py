@@ -196,9 +196,8 @@ class CallSheets:
         else:
             difference = Formula(f'IFERROR(G{row}-F{row},"")')
             same = agree(f"G{row}", f"F{row}", block.outside(block.quantities[reading.output].scale))
-        within = "row {}, column {}".format(*(n + 1 for n in reading.position)) * isinstance(
-            call.result, list
-        )
+        down, across = reading.position
+        within = f"row {down + 1}, column {across + 1}" if isinstance(call.result, list) else ""
         cells: list[Content] = [reading.call + 1, call.place, within, reading.output, block.name, recorded]
         rebuilt, look = _rebuilt(reading, block)
         sound = f'AND({same},{block.outside("{verdict}")}="{OK}")'

@@ -20,7 +20,7 @@ def check_size(cells: int) -> None:
     if cells > MAX_CELLS:
         raise TooLargeError(
             f"the add-in's results and their guards take over {MAX_CELLS:,} cells, which is the limit. "
-            "Ask for fewer draws, or draw in the model with NORM.INV(RAND(),estimate,se). "
+            "Ask for fewer draws, and take more from them with PERCENTILE(draws,RAND()). "
             "For very long inputs, paste the result as a value."
         )
 
