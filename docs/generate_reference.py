@@ -16,7 +16,7 @@ from xl_addin.workbooks.tables.reader import read_study_table
 
 DOCS = Path(__file__).parent
 MARK = "<!-- Everything below is written by generate_reference.py. -->\n"
-_WORKINGS = {"asked", "batch", "integral", "marginal", "names_driver", "position", "posterior", "remarks"}
+_WORKINGS = {"asked", "batch", "integral", "names_driver", "position", "posterior", "remarks"}
 
 
 def function_reference() -> Iterator[str]:

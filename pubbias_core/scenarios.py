@@ -27,16 +27,8 @@ from pubbias_core.studies import Studies
 from pubbias_core.trim_fill import trim_and_fill
 
 PATH_CHANCES = TABLE_CHANCES[1:]
-EFFECT_COLUMNS = (
-    "estimate",
-    "lower",
-    "upper",
-    "std_error",
-    "p_value",
-    "unpublished",
-    "p_small",
-    "p_residual",
-)
+_FIGURES = "std_error", "p_value", "unpublished", "p_small", "p_residual"
+EFFECT_COLUMNS = ("estimate", "lower", "upper", *_FIGURES)
 NO_EVIDENCE = "No evidence of effect"
 COST_COLUMNS = ("treated_risk", "difference", "cost_per_responder", "change", "verdict")
 Chances = float | tuple[float | str | None, float | None]
@@ -241,16 +233,7 @@ def _scenario(method: str, label: str, run: Callable[[], Any], level: float) -> 
         return Scenario(method, label, notes=(str(error),))
     reasons = []
     # A Copas fit computes each part when it is read, and a part can fail alone.
-    for name in (
-        "lower",
-        "std_error",
-        "p_value",
-        "unpublished",
-        "p_small",
-        "p_residual",
-        "direction",
-        "notes",
-    ):
+    for name in ("lower", *_FIGURES, "direction", "notes"):
         try:
             if name == "lower":
                 values["lower"], values["upper"] = fit.confidence_interval(level)

@@ -60,7 +60,7 @@ SENTENCES = {
     },
     "bound": {
         "tips": "If the unpublished trials are instead the least favourable results of trials like the "
-        "published ones, {bound_count} overturn it.",
+        "published ones, {bound_count} overturn it."
     },
     "figures": {
         "clear": f"Unadjusted, {_INTERVAL}, and the conclusion changes at {{target}}.",
@@ -78,13 +78,8 @@ SENTENCES = {
         "either": "The Copas model here lets the data choose which results were more likely to be published, "
         "so it may assume that favourable trials were hidden.",
     },
-    "average": {
-        "changes": f"{_AVERAGE}, which changes the conclusion.",
-        "plain": f"{_AVERAGE}.",
-    },
-    "start": {
-        "other": "Its single scenarios weight the studies differently, and start from {start}.",
-    },
+    "average": {"changes": f"{_AVERAGE}, which changes the conclusion.", "plain": f"{_AVERAGE}."},
+    "start": {"other": "Its single scenarios weight the studies differently, and start from {start}."},
     "path": {
         "tips": _CROSSING,
         "interpolated": f"{_CROSSING} That is interpolated between stored fits.",
@@ -98,24 +93,18 @@ SENTENCES = {
         "studies. That is no reassurance.",
         "later": "That crossing is undone under far more severe selection, which is no reassurance.",
     },
-    "again": {
-        "again": "The conclusion is overturned again by {again_count} unpublished studies.",
-    },
+    "again": {"again": "The conclusion is overturned again by {again_count} unpublished studies."},
     "fragile": {
-        "fragile": "The fit at the first crossing is fragile: a small change in the data could move it far.",
+        "fragile": "The fit at the first crossing is fragile: a small change in the data could move it far."
     },
-    "few": {
-        "few": "With fewer than ten studies, the funnel plot is weak evidence either way.",
-    },
+    "few": {"few": "With fewer than ten studies, the funnel plot is weak evidence either way."},
     "driver": {
         "drives": "The result rests largely on one study, {driver}. Without it, the {effect} is "
         "{without_driver}.",
         "outlier": "One study, {driver}, is an outlier, which can drive an adjustment. Without it, the "
         "{effect} is {without_driver}.",
     },
-    "decider": {
-        "decides": "Leaving out a single study, such as {decider}, would change the conclusion.",
-    },
+    "decider": {"decides": "Leaving out a single study, such as {decider}, would change the conclusion."},
 }
 
 PARAGRAPHS = (

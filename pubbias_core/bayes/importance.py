@@ -12,11 +12,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from pubbias_core.checks import Floats
-from pubbias_core.estimates import WIDTH_IN_ERRORS
 
 # Takes points, a column each; returns the log density, and rows of the quantities to summarise.
 Density = Callable[[Floats], tuple[Floats, Floats]]
@@ -30,39 +28,6 @@ _MAX_PILOTS = 20  # a stop for a proposal that never settles
 def effective_size(weights: Floats) -> float:
     """Return the number of equally weighted points that would be as informative."""
     return float(weights.sum() ** 2 / (weights @ weights))
-
-
-@dataclass(frozen=True)
-class Marginal:
-    """The posterior of one quantity: its value at whole copies of the lattice, and weights that sum to 1."""
-
-    values: Floats
-    weights: Floats
-
-    @cached_property
-    def _distribution(self) -> tuple[Floats, Floats]:
-        order = np.argsort(self.values)
-        weights = self.weights[order]
-        return np.cumsum(weights) - weights / 2, self.values[order]
-
-    def quantiles(self, shares: ArrayLike) -> Floats:
-        return np.interp(np.asarray(shares, float), *self._distribution)
-
-    @property
-    def median(self) -> float:
-        return float(self.quantiles(0.5))
-
-    @property
-    def spread(self) -> float:
-        """The width of the 95% interval divided by 3.92."""
-        return float(np.ptp(self.quantiles([0.025, 0.975]))) / WIDTH_IN_ERRORS
-
-    def error(self, share: float) -> float:
-        """Return the numerical standard error of a quantile."""
-        excess = self.weights * ((self.values <= self.quantiles(share)) - share)
-        by_copy = excess.reshape(-1, LATTICE_POINTS).sum(axis=1)
-        margin = float(by_copy.std(ddof=1)) * len(by_copy) ** 0.5
-        return float(np.ptp(self.quantiles([share - 2 * margin, share + 2 * margin]))) / 4
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ class NetworkFit:
 
     def effect(self, treatment: object, comparator: object = None) -> PosteriorEffect:
         """Return the adjusted effect of a treatment against a comparator, or against the reference."""
-        return PosteriorEffect(self.posterior.contrast(*self._pair(treatment, comparator)))
+        return self.posterior.contrast(*self._pair(treatment, comparator))
 
     def unadjusted(self, treatment: object, comparator: object = None) -> WaldEstimate:
         """Return the same effect in the usual random-effects network, fitted by REML with no selection."""

@@ -6,14 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pubbias_core.bayes.designs import Design
-from pubbias_core.bayes.importance import (
-    LATTICE_POINTS,
-    MIN_COPIES,
-    Marginal,
-    Sample,
-    Sampler,
-    effective_size,
-)
+from pubbias_core.bayes.effect import PosteriorEffect
+from pubbias_core.bayes.importance import LATTICE_POINTS, MIN_COPIES, Sample, Sampler, effective_size
 from pubbias_core.bayes.joint import JointDensity
 from pubbias_core.bayes.linear import LinearModel
 from pubbias_core.checks import Floats
@@ -44,8 +38,8 @@ class Posterior:
     unpublished_by_design: Floats
     seed: int
 
-    def contrast(self, treatment: int, comparator: int) -> Marginal:
-        return Marginal(self.effects[treatment] - self.effects[comparator], self.weights)
+    def contrast(self, treatment: int, comparator: int) -> PosteriorEffect:
+        return PosteriorEffect(self.effects[treatment] - self.effects[comparator], self.weights)
 
     def draws(self, n: int) -> Floats:
         """Return `n` joint draws, a column each. A longer run starts with the shorter one."""
@@ -72,12 +66,11 @@ def integrate(
     effects, (tau,), unpublished = np.split(sample.quantities, [treatments, treatments + 1])
 
     def median(values: Floats) -> float:
-        return Marginal(values, sample.weights).median
+        return PosteriorEffect(values, sample.weights).estimate
 
     by_design = np.array([median(values) for values in unpublished])
-    total = by_design[0] if len(designs) == 1 else median(unpublished.sum(axis=0))
-    tau_prior = density.tau_scale * model.unit
-    return Posterior(effects.copy(), sample.weights, median(tau), tau_prior, float(total), by_design, seed)
+    total, tau_prior = median(unpublished.sum(axis=0)), density.tau_scale * model.unit
+    return Posterior(effects.copy(), sample.weights, median(tau), tau_prior, total, by_design, seed)
 
 
 def _refine(sampler: Sampler, work: int, treatments: int, hub: int) -> Sample:
@@ -106,7 +99,7 @@ def _relative_error(sample: Sample, treatments: int, hub: int) -> float:
     # A lattice can beat independent points, but uneven weights make its own error estimate unreliable.
     errors = [0.5 * effective_size(sample.weights) ** -0.5]
     for treatment in set(range(treatments)) - {hub}:
-        effect = Marginal(sample.quantities[treatment] - sample.quantities[hub], sample.weights)
+        effect = PosteriorEffect(sample.quantities[treatment] - sample.quantities[hub], sample.weights)
         limits = max(effect.error(0.025), effect.error(0.975))
-        errors.append(max(effect.error(0.5), limits / _LIMIT_ALLOWANCE) / effect.spread)
+        errors.append(max(effect.error(0.5), limits / _LIMIT_ALLOWANCE) / effect.std_error)
     return max(errors)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import numpy as np
 from scipy.special import chdtrc, ndtr
 
 from pubbias_core.checks import Floats, check_level
@@ -21,21 +20,10 @@ from pubbias_core.frames import DataFrame, data_frame
 from pubbias_core.pooling import pool
 from pubbias_core.studies import Studies
 
-TABLE_COLUMNS = {
-    "p_small": "p_small",
-    "p_large": "p_large",
-    "estimate": "estimate",
-    "lower": "lower",
-    "upper": "upper",
-    "se": "std_error",
-    "p": "p_value",
-    "unpublished": "unpublished",
-    "p_residual": "p_residual",
-    "rho": "rho",
-    "tau": "tau",
-    "gamma0": "gamma0",
-    "gamma1": "gamma1",
-}
+TABLE_COLUMNS = (
+    *("p_small", "p_large", "estimate", "lower", "upper", "se", "p", "unpublished", "p_residual"),
+    *("rho", "tau", "gamma0", "gamma1"),
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -195,12 +183,10 @@ class CopasFits(list[CopasFit]):
     def to_frame(self, level: float = 0.95) -> DataFrame:
         """Return a row per scenario."""
 
-        def value(fit: CopasFit, attribute: str) -> float:
-            if attribute in ("lower", "upper"):
-                return fit.confidence_interval(level)[attribute == "upper"]
-            return getattr(fit, attribute)
+        def value(fit: CopasFit, name: str) -> float:
+            if name in ("lower", "upper"):
+                return fit.confidence_interval(level)[name == "upper"]
+            return getattr(fit, {"se": "std_error", "p": "p_value"}.get(name, name))
 
-        columns = {
-            name: np.array([value(fit, source) for fit in self]) for name, source in TABLE_COLUMNS.items()
-        }
+        columns = {name: [value(fit, name) for fit in self] for name in TABLE_COLUMNS}
         return data_frame({**columns, "notes": [" ".join(fit.notes) for fit in self]})

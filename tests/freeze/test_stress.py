@@ -205,7 +205,7 @@ def test_a_new_count_or_cost_verifies_and_a_new_study_does_not(frozen, tmp_path)
     saved = resave(frozen, tmp_path / "saved")
     assert verify_workbook(saved).mismatches == ()
     set_cell(saved, 1, "B2", 0.11)
-    assert "the input Data!B2 holds 0.11, but was 0.1" in verify_workbook(saved).summary
+    assert "the input Data!B2 holds 0.11, but was 0.1" in verify_workbook(saved).report()
 
 
 @pytest.mark.parametrize(
@@ -221,7 +221,7 @@ def test_a_new_count_or_cost_verifies_and_a_new_study_does_not(frozen, tmp_path)
 def test_tampering_is_named(frozen, sheet, pattern, replacement, message):
     assert verify_workbook(frozen).mismatches == ()
     edit_part(frozen, f"xl/worksheets/sheet{sheet}.xml", pattern, replacement)
-    assert message in verify_workbook(frozen).summary
+    assert message in verify_workbook(frozen).report()
 
 
 def test_a_result_that_was_altered_along_with_its_last_step_is_named(frozen):
@@ -230,7 +230,7 @@ def test_a_result_that_was_altered_along_with_its_last_step_is_named(frozen):
     )
     for sheet, cell in ((2, "C2"), (3, f"E{step[1]}")):
         edit_part(frozen, f"xl/worksheets/sheet{sheet}.xml", rf'(r="{cell}">.*?<v>)[^<]*', r"\g<1>40")
-    assert f"'pubbias record'!E{step[1]} was saved as 40" in verify_workbook(frozen).summary
+    assert f"'pubbias record'!E{step[1]} was saved as 40" in verify_workbook(frozen).report()
 
 
 @pytest.mark.parametrize(
@@ -251,7 +251,7 @@ def test_what_has_no_native_form_is_stored_and_guards_every_argument(model, func
     assert [recorded.replacement for recorded in model.freeze().calls] == ["guarded value"]
     assert verify_workbook(model.copy).mismatches == ()
     set_cell(model.copy, 2, "A1", 0.2)
-    assert "the input Model!A1 holds 0.2" in verify_workbook(model.copy).summary
+    assert "the input Model!A1 holds 0.2" in verify_workbook(model.copy).report()
 
 
 def test_unusable_studies_keep_their_error(model):

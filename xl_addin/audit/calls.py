@@ -110,12 +110,7 @@ class CallSheets:
             words = sum(not isinstance(reading.value, float) for reading in taken)
             outcome = self._outcome(index, first, copies, numbers[id(call.result)] + words)
             result = f"{array.name} ({array.size})" if array else plain(call.result)
-            self._add_call(
-                index,
-                inputs,
-                result,
-                [*outcome, listed(rebuilt_in[index], 3)],
-            )
+            self._add_call(index, inputs, result, [*outcome, listed(rebuilt_in[index], 3)])
         colour_checks(self._calls, "F", HEADER_ROW + len(self._findings.calls))
         show_extremes(self._calls, "E1", f"E{HEADER_ROW + len(self._findings.calls)}")
         show_extremes(self._values, "F1", f"G{HEADER_ROW + self.checked}")

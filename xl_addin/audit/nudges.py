@@ -7,16 +7,7 @@ from pubbias_core.copas.search import REPORT_BOUND
 from pubbias_core.direction import DIRECTIONS
 from pubbias_core.studies import Studies
 from xl_addin.audit.analyses import Analysis
-from xl_addin.audit.blocks import (
-    DIFFERENCE,
-    FINE_FIGURE,
-    GIVEN,
-    LABEL,
-    REMARK,
-    Block,
-    Quantity,
-    StepColumn,
-)
+from xl_addin.audit.blocks import DIFFERENCE, FINE_FIGURE, GIVEN, LABEL, REMARK, Block, Quantity, StepColumn
 from xl_addin.xlsx.writing import Formula
 
 NUDGE, LOGLIK_TOLERANCE = "audit_nudge", "audit_loglik_tolerance"

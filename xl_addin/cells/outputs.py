@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
@@ -17,8 +18,8 @@ class Output:
 
     name: str
     help: str
-    get: Callable[[Any], object] | None = None
-    """Left out: the result's attribute of the same name."""
+    get: Callable[[Any], object] | str = ""
+    """A function of the result, or its attribute. Left out: the attribute of the same name."""
     missing: str = ""
     """Why the value may not exist. With this set, NaN and None become #N/A."""
     in_table: bool = True
@@ -33,7 +34,7 @@ class Output:
         return replace(self, get=lambda result: getattr(result, self.name, None), missing=missing)
 
     def _get(self, result: Any) -> Any:
-        return getattr(result, self.name) if self.get is None else self.get(result)
+        return self.get(result) if callable(self.get) else attrgetter(self.get or self.name)(result)
 
     def read(self, result: Any, level: float) -> object:
         value = self._get(result)
@@ -55,7 +56,7 @@ class Limit(Output):
         return self._get(result)(level)[self.end]
 
 
-def limits(what: str, method: Callable[[Any], object], prefix: str = "") -> tuple[Limit, Limit]:
+def limits(what: str, method: Callable[[Any], object] | str, prefix: str = "") -> tuple[Limit, Limit]:
     """Return the `lower` and `upper` outputs of an interval."""
     return (
         Limit(f"{prefix}lower", f"Lower limit of {what}.", method, end=0),
@@ -67,9 +68,9 @@ NOTES = Output("notes", "Cautions in words, or the reason for an error.", lambda
 STUDY_COUNT = Output("k", "Number of studies.")
 ESTIMATOR_OUTPUTS = (
     Output("estimate", "The effect, on the analysis scale."),
-    Output("se", "Its standard error.", lambda result: result.std_error),
-    *limits("its interval", lambda result: result.confidence_interval),
-    Output("p", "Two-sided p-value for no effect.", lambda result: result.p_value),
+    Output("se", "Its standard error.", "std_error"),
+    *limits("its interval", "confidence_interval"),
+    Output("p", "Two-sided p-value for no effect.", "p_value"),
     STUDY_COUNT,
 )
 DIRECTION = Output("direction", "The results taken to be more likely to be published: higher or lower.")

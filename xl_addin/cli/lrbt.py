@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from xl_addin.cli.lrbt_text import Summary
+from pubbias_core.errors import InputError, NoAnswerError, RangeError
+from xl_addin.cli.lrbt_text import Summary, show
 
 if TYPE_CHECKING:
     from pubbias_core.zvalues import BiasTest, Reports
@@ -51,7 +52,6 @@ def lrbt(
     FILE is CSV, TSV or Excel, with up to ten million values as they were reported: exact, rounded,
     or text such as "p < .001".
     """
-    from pubbias_core.errors import NoAnswerError
     from pubbias_core.zvalues.reports import MIN_VALUES
     from xl_addin.workbooks.stamp import refuse_template
     from xl_addin.workbooks.tables.value_files import read_value_file
@@ -83,8 +83,6 @@ def lrbt(
     if as_json:
         click.echo(json.dumps(results, indent=2))
     else:
-        from xl_addin.cli.lrbt_text import show
-
         show(file, results)
 
 
@@ -93,7 +91,6 @@ def _analyse(
 ) -> tuple[BiasTest, Summary]:
     """Return the test, and every method's results under the names that the worksheet functions use."""
     from pubbias_core import zvalues
-    from pubbias_core.errors import InputError, NoAnswerError
     from xl_addin.functions.bias_tests import CALIPER_OUTPUTS, LRBT_OUTPUTS, ZCURVE_OUTPUTS
 
     test = zvalues.lrbt(reports, **options)
@@ -134,7 +131,6 @@ def _outputs(outputs: Outputs, result: Any, *, limits: bool = True) -> Summary:
 
 
 def _plot(tests: dict[str, BiasTest], path: Path, source: Path) -> None:
-    from pubbias_core.errors import RangeError
     from xl_addin.workbooks.figures.style import image_bytes
     from xl_addin.workbooks.figures.z_histogram import MAX_PANELS, z_histogram
     from xl_addin.xlsx.saving import save

@@ -12,6 +12,7 @@ from pubbias_core.errors import InputError
 from xl_addin import CellError, call
 from xl_addin.cells.coercion import RangeCells, is_blank
 from xl_addin.cells.columns import is_header
+from xl_addin.xlsx.addresses import quote_sheet
 
 _LOGGED = {"OR": "logOR", "RR": "logRR", "HR": "logHR"}
 # The number of columns: what they are taken to hold, and the measures that they can give.
@@ -95,7 +96,7 @@ def layout(block: StudyBlock, sheet: str, top: int, left: int, measure: str) -> 
     def reference(first: int, last: int) -> str:
         start = left - 1 + block.labels
         cells = xl_range_abs(top - 1, start + first, top + len(block.cells) - 2, start + last)
-        return "'{}'!{}".format(sheet.replace("'", "''"), cells)
+        return f"{quote_sheet(sheet)}!{cells}"
 
     data = reference(0, block.width - 1)
     if block.width == 2:

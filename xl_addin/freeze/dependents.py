@@ -19,13 +19,7 @@ from xl_addin.xlsx.addresses import Area
 from xl_addin.xlsx.calculating.evaluator import Context, Evaluator
 from xl_addin.xlsx.saved.sheet import SavedFormula
 from xl_addin.xlsx.saved.workbook import DefinedName, Workbook
-from xl_addin.xlsx.syntax import (
-    UnreadableError,
-    is_address,
-    mentions,
-    shift,
-    split_sheet,
-)
+from xl_addin.xlsx.syntax import UnreadableError, is_address, mentions, shift, split_sheet
 
 # Even an exact look-up passes over a key that is an error, to the next that matches.
 _HIDE_ERRORS = frozenset(

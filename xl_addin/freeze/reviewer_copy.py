@@ -149,7 +149,7 @@ def _refuse_outdated_template(book: Workbook, model: Path) -> None:
 def _input_problems(precedents: Precedents, current_scenario: bool) -> list[str]:
     problems = [
         f"{place}: the fit depends on {detail}, which changes at every recalculation. "
-        "Fit once on fixed inputs, and draw from the result with COPAS_DRAWS, or PERCENTILE(its cells,RAND())."
+        "Fit once on fixed inputs, and draw with COPAS_DRAWS, or in a loop with PERCENTILE(draws,RAND())."
         for place, detail in precedents.volatile
     ]
     problems += [

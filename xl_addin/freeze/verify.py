@@ -48,10 +48,6 @@ class Verification:
     """Figures whose method has changed since the copy was frozen. They are no mismatches."""
     by_old_default: tuple[Change, ...] = ()
 
-    @property
-    def summary(self) -> str:
-        return self.report()
-
     def report(self, *, in_full: bool = False) -> str:
         """`in_full` lists every changed figure of a table, not only the one that is furthest off."""
         record = self.record

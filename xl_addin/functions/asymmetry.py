@@ -11,27 +11,25 @@ from xl_addin.cells.outputs import STUDY_COUNT, Answer, Output, Outputs
 from xl_addin.functions.effect_sizes import CountData, read_counts
 
 _CATEGORY = "Small-study effects"
-_P = Output("p", "Two-sided p-value for no asymmetry.", lambda test: test.p_value)
+_P = Output("p", "Two-sided p-value for no asymmetry.", "p_value")
 
 REGRESSION_OUTPUTS = Outputs(
     _P,
     Output("statistic", "The t statistic."),
     Output("df", "Its degrees of freedom."),
-    Output(
-        "intercept", "The bias coefficient; positive if small studies show higher effects.", lambda t: t.bias
-    ),
-    Output("se", "Its standard error.", lambda test: test.std_error),
+    Output("intercept", "The bias coefficient; positive if small studies show higher effects.", "bias"),
+    Output("se", "Its standard error.", "std_error"),
     Output("limit", "The effect that the line gives an infinitely large study."),
-    Output("limit_se", "Its standard error.", lambda test: test.limit_std_error),
+    Output("limit_se", "Its standard error.", "limit_std_error"),
     STUDY_COUNT,
 )
 BEGG_OUTPUTS = Outputs(
     _P,
-    Output("p_exact", "The exact p-value, where there are no ties.", lambda test: test.exact_p_value),
+    Output("p_exact", "The exact p-value, where there are no ties.", "exact_p_value"),
     Output("statistic", "The z statistic."),
     Output("tau", "Kendall's tau-b."),
     Output("score", "Concordant minus discordant pairs."),
-    Output("se", "Standard error of the score.", lambda test: test.std_error),
+    Output("se", "Standard error of the score.", "std_error"),
     STUDY_COUNT,
 )
 LFK_OUTPUTS = Outputs(

@@ -51,10 +51,10 @@ def _rate(name: str, description: str, prefix: str) -> tuple[Output, Limit, Limi
 
 
 LRBT_OUTPUTS = Outputs(
-    Output("p", "p-value for no bias.", lambda test: test.p_value),
+    Output("p", "p-value for no bias.", "p_value"),
     Output("statistic", "Twice the log of the likelihood ratio."),
     Output("missing", f"{_MISSING_HELP}."),
-    *limits("its profile interval (default model only)", lambda test: test.confidence_interval),
+    *limits("its profile interval (default model only)", "confidence_interval"),
     Output("unreported", "Number of tests that went unreported."),
     Output("omega", "Chance that a non-significant result is reported, relative to a significant one."),
     Output("edr", "Expected discovery rate: the share of conducted tests that are significant."),
@@ -66,7 +66,7 @@ LRBT_OUTPUTS = Outputs(
     Output(
         "bootstrap_p",
         "p-value from 999 samples of the fitted no-bias mixture. It takes a second or two.",
-        lambda test: test.bootstrap_p_value,
+        "bootstrap_p_value",
         in_table=False,
     ),
     Output(
@@ -89,7 +89,7 @@ ZCURVE_OUTPUTS = Outputs(
     _COUNT,
 )
 CALIPER_OUTPUTS = Outputs(
-    Output("p", "One-sided p-value for an excess just above the threshold.", lambda test: test.p_value),
+    Output("p", "One-sided p-value for an excess just above the threshold.", "p_value"),
     Output("above", "Number of values just above the threshold."),
     Output("below", "Number of values just below it."),
     Output("missing", f"{_MISSING_HELP}, if the density is flat across the caliper."),

@@ -56,9 +56,9 @@ def required_better(better: str | None) -> str:
 def _bayes_outputs(better: str | None = None, n: int = DEFAULT_DRAWS) -> Outputs:
     return Outputs(
         Output("estimate", "Posterior median of the effect, on the analysis scale."),
-        Output("se", "Width of the 95% credible interval divided by 3.92.", lambda fit: fit.std_error),
-        *limits("its equal-tailed credible interval", lambda fit: fit.confidence_interval),
-        Output("p", "Twice the smaller of p_higher and p_lower.", lambda fit: fit.p_value),
+        Output("se", "Width of the 95% credible interval divided by 3.92.", "std_error"),
+        *limits("its equal-tailed credible interval", "confidence_interval"),
+        Output("p", "Twice the smaller of p_higher and p_lower.", "p_value"),
         STUDY_COUNT,
         Output(
             "p_benefit",

@@ -12,16 +12,14 @@ POOL_OUTPUTS = Outputs(
     *ESTIMATOR_OUTPUTS,
     Output("tau2", "Variance of the true effects."),
     Output("tau", "Its square root.", lambda pooled: pooled.tau2**0.5),
-    Output("Q", "Cochran's Q.", lambda pooled: pooled.q),
-    Output("Q_p", "p-value of the test for heterogeneity.", lambda pooled: pooled.q_p_value),
-    Output("I2", "I² in percent, from Q.", lambda pooled: pooled.i2),
+    Output("Q", "Cochran's Q.", "q"),
+    Output("Q_p", "p-value of the test for heterogeneity.", "q_p_value"),
+    Output("I2", "I² in percent, from Q.", "i2"),
     Output("hk_se", "Hartung-Knapp standard error.", lambda pooled: pooled.hartung_knapp().std_error),
     *limits("the Hartung-Knapp interval", lambda pooled: pooled.hartung_knapp().confidence_interval, "hk_"),
     Output("hk_p", "Hartung-Knapp p-value.", lambda pooled: pooled.hartung_knapp().p_value),
-    *limits(
-        "the prediction interval (t, k − 1 df)", lambda pooled: pooled.prediction_interval, "prediction_"
-    ),
-    Output("median_se", "Median of the studies' standard errors.", lambda pooled: pooled.median_std_error),
+    *limits("the prediction interval (t, k − 1 df)", "prediction_interval", "prediction_"),
+    Output("median_se", "Median of the studies' standard errors.", "median_std_error"),
     Output("mean_spread", "Weighted mean of the studies' √(se² + tau2), on which STRESS_ADJ's bound rests."),
     QUANTILES,
 )

@@ -31,16 +31,9 @@ _CONTRASTS = {
     "effects": "",
     "errors": "Standard error",
 }
-_OUTPUTS = (
-    "unadjusted",
-    "unadjusted_lower",
-    "unadjusted_upper",
-    "estimate",
-    "lower",
-    "upper",
-    "se",
-    "p_best",
-)
+_UNADJUSTED = ("unadjusted", "unadjusted_lower", "unadjusted_upper")
+_ADJUSTED = ("estimate", "lower", "upper")
+_OUTPUTS = (*_UNADJUSTED, *_ADJUSTED, "se", "p_best")
 _PURPOSE = (
     "How would selective publication change the ranking of several treatments, and what each costs per "
     "responder?"
@@ -102,7 +95,7 @@ def _describe(rows: int, live: bool) -> Book:
     lines = [
         (f'Fits!$A{row}<>""', f'Fits!$A{row}&", {words}"', *(_fit(output, row) for output in outputs))
         for row in _ROWS[1:]
-        for words, outputs in (("unadjusted", _OUTPUTS[:3]), ("adjusted", _OUTPUTS[3:6]))
+        for words, outputs in (("unadjusted", _UNADJUSTED), ("adjusted", _ADJUSTED))
     ]
     picture.chart("A5", forest(data, "Against the reference, with 95% intervals", lines, (700, 800)))
     return book
@@ -169,16 +162,8 @@ def _add_fits(book: Book) -> None:
     sheet.heading("Fits", "The add-in's results. Link a model to the Results sheet, not to this one.")
     add_banner(sheet, "A3:J3")
     sheet.section("A6:J6", Formula('"On the analysis scale: "&LOWER(scale_name)'))
-    headers = [
-        "Unadjusted",
-        "Lower 95%",
-        "Upper 95%",
-        "Adjusted",
-        "Lower 95%",
-        "Upper 95%",
-        "Standard error",
-        "Probability best",
-    ]
+    limits = "Lower 95%", "Upper 95%"
+    headers = ["Unadjusted", *limits, "Adjusted", *limits, "Standard error", "Probability best"]
     sheet.row("A7", ["Treatment", *headers, "Selected"], style.HEADER)
     sheet.heights[7] = 30
     for number, row in enumerate(_ROWS, 1):
@@ -246,8 +231,8 @@ def _add_results(book: Book) -> None:
         own, first = f"INDEX(treatment_costs,{number})", "INDEX(treatment_costs,1)"
         formulas = [
             f"IF(COUNT({own},{first})=2,{own}-{first},{MISSING})",
-            *_half(_OUTPUTS[:3], row, "FG"),
-            *_half(_OUTPUTS[3:6], row, "NO"),
+            *_half(_UNADJUSTED, row, "FG"),
+            *_half(_ADJUSTED, row, "NO"),
             decision.change(f"P{row}", f"H{row}"),
             _fit("p_best", row),
         ]

@@ -164,12 +164,7 @@ class ScenarioFigures:
                 tipping, results.price, "D", color=ORANGE, label=f"Copas tipping point: {tipping:.1f} studies"
             )
         figure.legend(loc="outside lower center", ncols=2)
-        axes.set(
-            xlabel="Unpublished studies",
-            ylabel=name,
-            xlim=(0, None),
-            ylim=(0, None),
-        )
+        axes.set(xlabel="Unpublished studies", ylabel=name, xlim=(0, None), ylim=(0, None))
         axes.yaxis.set_major_formatter(_THOUSANDS)
         return figure
 

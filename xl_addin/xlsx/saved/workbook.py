@@ -10,14 +10,7 @@ from pathlib import Path
 from pubbias_core.errors import InputError, PubbiasError
 from xl_addin.cells.garbage_collection import collector_paused
 from xl_addin.xlsx.addresses import Area
-from xl_addin.xlsx.saved.package import (
-    Element,
-    Package,
-    damaged,
-    decode,
-    elements,
-    relationship_id,
-)
+from xl_addin.xlsx.saved.package import Element, Package, damaged, decode, elements, relationship_id
 from xl_addin.xlsx.saved.sheet import SavedSheet, rich_text
 from xl_addin.xlsx.syntax import UnreadableError, is_address, split_sheet
 

@@ -8,6 +8,7 @@ from typing import Any
 from xlsxwriter.utility import quote_sheetname, xl_cell_to_rowcol, xl_range_abs, xl_rowcol_to_cell
 
 from xl_addin.cells.values import CellError, Position, Scalar
+from xl_addin.xlsx.syntax import quote, split_sheet
 from xl_addin.xlsx.writing import style as house
 from xl_addin.xlsx.writing.style import Style
 
@@ -205,8 +206,8 @@ class Book:
 
 def split_reference(reference: str) -> tuple[str, Corners]:
     """Return the sheet's name and the area in a reference."""
-    title, _, place = reference.rpartition("!")
-    return title.removeprefix("'").removesuffix("'").replace("''", "'"), area(place)
+    title, place = split_sheet(reference)
+    return title or "", area(place)
 
 
 def address(row: int, column: int) -> str:
@@ -239,4 +240,4 @@ def literal(value: Scalar) -> str:
     text = value or ""
     # Excel refuses a formula with a piece of text longer than 255 characters.
     pieces = [text[start : start + _MAX_LITERAL] for start in range(0, len(text), _MAX_LITERAL)] or [""]
-    return "&".join('"' + piece.replace('"', '""') + '"' for piece in pieces)
+    return "&".join(map(quote, pieces))

@@ -139,7 +139,7 @@ def add_path(book: Book) -> None:
     sheet.heights[first - 1] = 42
     sheet.column(f"A{first}", TIPPING_STEPS, style.RULED | style.EFFECT, name="path_steps")
     # The range is narrower than the table, which leaves out its last columns.
-    assert tuple(TABLE_COLUMNS)[: len(_PATH_OUTPUTS)] == _PATH_OUTPUTS
+    assert TABLE_COLUMNS[: len(_PATH_OUTPUTS)] == _PATH_OUTPUTS
     table = Fitted(
         f'IFERROR(COPAS_TABLE({STUDIES},path_steps,"",favoured),{MISSING})', "fit_current", MISSING
     )

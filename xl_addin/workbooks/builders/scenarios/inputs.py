@@ -249,9 +249,7 @@ def add_study_checks(workings: Workings, studies: Sheet, rows: int) -> None:
     workings.add("study_count", "Studies analysed", "COUNT(study_effects)")
     reason = f'IF(AND(study_count=0,study_notes<>""),study_notes,{by_number(fit("notes", FIRST_ROW))})'
     workings.check(
-        "fit_problem",
-        "Pooling",
-        (f"NOT(ISNUMBER({fit('estimate', FIRST_ROW)}))", f'"Studies: "&{reason}'),
+        "fit_problem", "Pooling", (f"NOT(ISNUMBER({fit('estimate', FIRST_ROW)}))", f'"Studies: "&{reason}')
     )
     workings.check("example_caution", "Example data", example_caution("study_labels"))
     decision.add_log_caution(workings, "study_effects", 'layout_number=4,TRIM(logs_confirmed)<>"yes"')

@@ -104,25 +104,12 @@ def _add_selector(sheet: Sheet, row: int) -> int:
     sheet.put(
         f"E{row + 1}", "Choose from the list, or set selected_scenario from VBA.", style.NOTE | style.INDENT
     )
+    effect, error = (number_or_error(selected(output)) for output in ("estimate", "se"))
+    scale = 'IF(is_ratio,"log","")&UPPER(TRIM(measure))'
     links: tuple[tuple[str, Content, str, str], ...] = (
-        (
-            "selected_effect",
-            Formula("scale_name"),
-            number_or_error(selected("estimate")),
-            "#N/A when there is no estimate, never 0.",
-        ),
-        (
-            "selected_se",
-            "Standard error",
-            number_or_error(selected("se")),
-            "only an approximation where the interval is skewed.",
-        ),
-        (
-            "selected_scale",
-            "Scale",
-            'IF(is_ratio,"log","")&UPPER(TRIM(measure))',
-            "the scale of selected_effect.",
-        ),
+        ("selected_effect", Formula("scale_name"), effect, "#N/A when there is no estimate, never 0."),
+        ("selected_se", "Standard error", error, "only an approximation where the interval is skewed."),
+        ("selected_scale", "Scale", scale, "the scale of selected_effect."),
     )
     for line, (name, label, formula, remark) in enumerate(links, row + 2):
         sheet.put(f"A{line}", label, {"shrink": True})
