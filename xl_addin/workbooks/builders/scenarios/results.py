@@ -33,7 +33,7 @@ def add_results(book: Book) -> None:
     add_banner(sheet, "A3:O3")
     sheet.section("A4:O4", "Verdict")
     sheet.paragraph(
-        "A5:O5", Formula(verdict_text()), {"font_size": 11, "valign": "top"}, lines=8, name="conclusion"
+        "A5:O5", Formula(verdict_text()), {"font_size": 11, "valign": "top"}, lines=10, name="conclusion"
     )
     sheet.section("A6:O6", "Scenarios")
     sheet.row(
