@@ -46,7 +46,7 @@ _REPORT = re.compile(
     r"(?P<digits>[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+))"
     r"(?:(?:e|\s*[x×]\s*10\s*(?:\^|(?=-)))(?P<exponent>[+-]?[0-9]{1,3}))?\s*(?P<percent>%?)\s*\**"
 )
-_NOT_SIGNIFICANT = re.compile(r"(?:p\s*=\s*)?(?:n\.? ?s\.?|no[nt][- ]?significant)")
+_NOT_SIGNIFICANT = re.compile(r"(?:p\s*=\s*)?(?:n[./]? ?s\.?|no[nt][- ]?significant)")
 _RELATIONS = {"": Relation.EQUAL, "<": Relation.BELOW, ">": Relation.ABOVE}
 
 

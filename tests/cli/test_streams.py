@@ -19,10 +19,10 @@ def run(tmp_path):
     shutil.copy(ROOT / "tests/data/released/0.1.0/reviewer-copy.xlsx", tmp_path / "写し.xlsx")
     (tmp_path / "値.csv").write_text("\n".join(["z", *map(str, literature(300))]))
 
-    def run(command, stdout=subprocess.PIPE):
+    def run(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE):
         words = [sys.executable, "-m", "xl_addin", *command.split()]
         variables = os.environ | {"PYTHONIOENCODING": "cp1252"}
-        return subprocess.run(words, cwd=tmp_path, env=variables, stdout=stdout, stderr=subprocess.PIPE)
+        return subprocess.run(words, cwd=tmp_path, env=variables, stdout=stdout, stderr=stderr)
 
     return run
 
@@ -54,6 +54,7 @@ def test_a_good_copy_verifies_in_any_code_page(run):
 def test_a_full_disk(run, command):
     with Path("/dev/full").open("wb") as full:
         result = run(command, full)
+        assert run(command, full, full).returncode == 2
     assert result.returncode == 2
     assert result.stderr == b"Error: The output cannot be written: No space left on device.\n"
 

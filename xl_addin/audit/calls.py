@@ -35,28 +35,12 @@ CALL_WIDTHS = 5, 16, 42, 46, 15, 12, 10, 15, 50, 15, 8
 VALUE_WIDTHS = 6, 26, 18, 16, 16, 14, 14, 11, 11
 
 _CALL_HEADERS = (
-    "Call",
-    "Place",
-    "Original formula",
-    "Inputs",
-    "Result",
-    "Check",
-    "Values checked",
-    "Its fits",
-    "Notes",
-    "Replaced by",
-    "Version",
+    *("Call", "Place", "Original formula", "Inputs", "Result"),
+    *("Check", "Values checked", "Its fits", "Notes", "Replaced by", "Version"),
 )
 _VALUE_HEADERS = (
-    "Call",
-    "Place",
-    "Within its result",
-    "Output",
-    "Rebuilt in",
-    "Recorded",
-    "Rebuilt",
-    "Difference",
-    "Check",
+    *("Call", "Place", "Within its result", "Output", "Rebuilt in"),
+    *("Recorded", "Rebuilt", "Difference", "Check"),
 )
 _TOP = {"valign": "top"}
 _WORDS = LABEL | style.WRAP | style.INDENT | _TOP

@@ -2,10 +2,8 @@
 
 import re
 
-TOTALS = (
-    *("total", "totals", "subtotal", "subtotals", "sub-total", "sub-totals", "sub total", "sub totals"),
-    *("grand total", "sum", "overall", "pooled", "summary", "all studies", "all trials"),
-)
+SUMS = ("total", "totals", "subtotal", "subtotals", "sub total", "sub totals", "grand total", "sum")
+TOTALS = (*SUMS, "overall", "pooled", "summary", "all studies", "all trials")
 AVERAGES = ("mean", "average", "median", "weighted mean", "weighted average")
 MODELS = (
     *(f"{kind} model" for kind in ("RE", "FE", "CE", "EE")),
@@ -13,13 +11,14 @@ MODELS = (
 )
 """What a pooled row is called. "model" may follow."""
 
+NO_VALUE = frozenset(("", "na", "n/a", "nan", "null", "."))
+"""What programs write. Among p-values nothing else is left out: a dash or "NR" may mean not significant."""
 _MISSING = re.compile(
-    r"[-.?…]*|#?n[./ ]?[aerds]\.?|nan|null|none|missing|unknown|tb[cd]|not ?"
-    r"(reported|estimable|available|stated|applicable)",
-    re.IGNORECASE,
+    r"[-.?…]+|#?n[./ ]?[aerds]\.?|none|missing|unknown|tb[cd]|not ?"
+    r"(reported|estimable|available|stated|applicable)"
 )
 
 
 def says_missing(text: str) -> bool:
-    """Tell whether text stands for a value that is missing. Among p-values, look for "ns" first."""
-    return _MISSING.fullmatch(text.strip()) is not None
+    """Tell whether text stands for a study's missing value."""
+    return (word := text.strip().lower()) in NO_VALUE or _MISSING.fullmatch(word) is not None

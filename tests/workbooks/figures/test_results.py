@@ -11,11 +11,20 @@ from xl_addin.workbooks.figures.results import ScenarioResults
 from xl_addin.workbooks.figures.scenarios import ScenarioFigures
 from xl_addin.xlsx.writing import calculate
 
+ODD_CELLS = {
+    **CASES["harmful"],
+    "scenario_chances": [[0], ["auto"], ["x"]],
+    "prior_chances": [[0]],
+    "registry_sizes": [["n"], [40], [55]],
+}
+UNUSED_CELLS = {**CASES["continuous"], "baseline_risk": 0, "baseline_se": "n/a", "prior_chances": [["x"]]}
 UNPRICED = {**CASES["continuous"], "threshold": None, "stress_trials": 4, "stress_effect": 2, "stress_se": 9}
 
 
 @pytest.mark.usefixtures("few_draws")
-@pytest.mark.parametrize("inputs", [*CASES.values(), UNPRICED], ids=[*CASES, "unpriced"])
+@pytest.mark.parametrize(
+    "inputs", [*CASES.values(), UNPRICED, ODD_CELLS, UNUSED_CELLS], ids=[*CASES, "unpriced", "odd", "unused"]
+)
 def test_the_figures_show_what_the_workbook_shows(inputs):
     cells, results = calculate(SCENARIOS.fill(inputs, live=True)), ScenarioResults(*checked_studies(inputs))
 
@@ -50,7 +59,8 @@ def test_more_studies_than_a_workbook_holds():
 @pytest.mark.parametrize(
     ("inputs", "message"),
     [
-        ({"baseline_risk": 30}, "baseline_risk"),
+        ({"baseline_risk": 1}, "baseline_risk"),
+        ({"qalys_per_responder": 0}, "qalys"),
         ({"threshold": "lots"}, "threshold"),
         ({"event": "nice"}, "event"),
     ],

@@ -58,7 +58,7 @@ def test_a_large_file_is_read_as_a_small_one_is(write, encoding):
 
 
 def test_bounds_missing_values_and_groups(write):
-    path = write(["field,p", "heart.,<.001", "Rare,not reported", "", "Rare,", *ROWS, " HEART,n.s."])
+    path = write(["field,p", "heart.,<.001", "Rare,NA", "", "Rare,", *ROWS, " HEART,n.s."])
 
     found = read_value_file(path, by="Field")
 
@@ -256,3 +256,29 @@ def test_other_columns_leave_the_values_alone(write, header, row):
     found = read_value_file(write([header, *[row] * 30]))
 
     assert (found.reports.numbers.tolist(), found.notes) == ([0.04] * 30, ())
+
+
+@pytest.mark.parametrize("word", ["-", "NR", "none"])
+def test_a_word_that_may_mean_not_significant_is_never_left_out(write, word):
+    with pytest.raises(InputError, match="row 2 holds the text"):
+        read_value_file(write(["field,p", f"Heart,{word}", *ROWS]))
+
+
+def test_n_slash_s_is_not_significant(write):
+    assert (
+        read_value_file(write(["field,p", "Heart,N/S", *ROWS])).reports.relations[0]
+        == Relation.NOT_SIGNIFICANT
+    )
+
+
+@pytest.mark.parametrize(
+    ("last", "value"),
+    [
+        ('"as in\nStudies 1, 2, 3",0.5', 0.5),
+        ("Overall,0.5", 0.5),
+        ("Heart,0·0272", 0.0272),
+    ],
+)
+def test_an_unusual_last_row_is_read(write, last, value):
+    numbers = read_value_file(write(["field,p", *ROWS, last], "cp1252")).reports.numbers
+    assert (len(numbers), numbers[-1]) == (len(ROWS) + 1, pytest.approx(value))

@@ -22,6 +22,7 @@ from pubbias_core.errors import InputError, NoAnswerError, PubbiasError
 from pubbias_core.scenarios import Decision, Scenario, bias_scenarios
 from pubbias_core.stress import USUAL_SHARE, StressTest
 from pubbias_core.studies import Studies
+from xl_addin.cells.columns import read_numbers
 from xl_addin.cells.outputs import read_or_error
 from xl_addin.cells.values import CellError
 from xl_addin.functions.copas import COPAS_OUTPUTS
@@ -30,7 +31,7 @@ from xl_addin.workbooks.builders.scenarios.inputs import BENEFIT_SIDE
 from xl_addin.workbooks.builders.scenarios.plots import LEAST_CHANCE, STRESS_POINTS
 from xl_addin.workbooks.builders.template import Inputs, as_rows, word
 
-_ABOVE_0 = 1e-300
+_ABOVE_0, _BLANK = 1e-300, (None, None)
 
 
 class ScenarioResults:
@@ -45,15 +46,18 @@ class ScenarioResults:
         self.better = side_of(self.sign) if event else None
         self.side = favoured_side(studies, direction or None, self.better)
         self.cost = self.number("incremental_cost", -math.inf)
-        self.baseline = self.number("baseline_risk", _ABOVE_0)
-        qalys, self.threshold = self.number("qalys_per_responder"), self.number("threshold")
+        self.baseline: Any = self.number("baseline_risk", _ABOVE_0, 1) if self.is_risk else None
+        qalys, self.threshold = (
+            self.number("qalys_per_responder", _ABOVE_0),
+            self.number("threshold", _ABOVE_0),
+        )
         self.price = qalys and self.threshold and qalys * self.threshold
         gained = "extra responder" if self.sign > 0 else "event avoided"
         self.gain_name = gained if self.is_risk else "unit of improvement"
         self.is_costed = self.measure != "IRR" and None not in (self.better, self.cost)
         self.is_costed &= not self.is_risk or self.baseline is not None
         self.break_even = math.inf
-        if self.is_costed and self.is_risk:
+        if self.is_costed and self.baseline:
             decision = Decision(analysis_scale(self.measure), self.baseline, self.cost, event)
             self.break_even = decision.break_even(self.price) if self.price else math.inf
         elif self.is_costed and self.price:
@@ -62,11 +66,11 @@ class ScenarioResults:
         effect = math.log(effect) if effect and self.is_ratio else effect
         self.assumed: dict[str, Any] = {"effect": effect, "std_error": self.number("stress_se")}
 
-    def number(self, name: str, least: float = 0) -> Any:
+    def number(self, name: str, least: float = 0, limit: float = math.inf) -> Any:
         """Return a single input, or None if it is blank."""
         value = as_rows(self._inputs.get(name))[0][0]
-        if value is not None and not (isinstance(value, int | float) and least <= value < math.inf):
-            raise InputError(f"{name} cannot be {value!r}.")
+        if value is not None and not (isinstance(value, int | float) and least <= value < limit):
+            raise InputError(f"{name} cannot be {value!r}: it is out of range, or no number.")
         return value
 
     @cached_property
@@ -74,9 +78,9 @@ class ScenarioResults:
         """The result for each row of the workbook that is in use."""
         chances, (small, large, *_) = self._pairs("scenario_chances"), self._pairs("prior_chances")
         ends = zip((*small, *large), astuple(USUAL_RANGES), strict=True)
-        ranges = [usual if end is None else end for end, usual in ends]
+        ranges = [usual if end is None else math.nan if isinstance(end, str) else end for end, usual in ends]
         sizes, unpublished = self._column("study_patients"), self._column("registry_sizes")
-        count, used = self.number("stress_trials"), [pair for pair in chances if any(pair)]
+        count, used = self.number("stress_trials"), [pair for pair in chances if pair != _BLANK]
         table = bias_scenarios(
             self.studies,
             p_small=used,
@@ -84,10 +88,12 @@ class ScenarioResults:
             better=self.better,
             unpublished=math.ceil(USUAL_SHARE * len(self.studies)) if count is None else count,
             registry=(sizes, unpublished) if unpublished else None,
-            prior=((ranges[0], ranges[1]), (ranges[2], ranges[3])) if any(small + large) else None,
+            prior=((ranges[0], ranges[1]), (ranges[2], ranges[3]))
+            if (small, large) != (_BLANK, _BLANK)
+            else None,
             **self.assumed,
         )
-        own = [row for row, pair in zip(rows.OWN_SCENARIOS, chances, strict=False) if any(pair)]
+        own = [row for row, pair in zip(rows.OWN_SCENARIOS, chances, strict=False) if pair != _BLANK]
         waiting = {row.method: [row] for row in rows.SCENARIOS} | {"copas_path": own}
         return {waiting[one.method].pop(0): one for one in table if one.method in waiting}
 
@@ -130,8 +136,8 @@ class ScenarioResults:
 
     def acceptability(self) -> tuple[Floats, dict[rows.ScenarioRow, Floats]]:
         """Return thresholds, and each scenario's chance of being cost-effective at them."""
-        n, baseline, error = draws.DRAWS, self.baseline, self.number("baseline_se")
-        if self.is_risk and error:
+        n, baseline = draws.DRAWS, self.baseline
+        if self.is_risk and (error := self.number("baseline_se")):
             if (size := baseline * (1 - baseline) / error**2 - 1) <= 0:
                 raise InputError("No beta distribution has that baseline_se at this baseline risk.")
             baseline = betaincinv(baseline * size, (1 - baseline) * size, ndtr(standard_normal_draws(n, 2)))
@@ -157,7 +163,10 @@ class ScenarioResults:
         return self.sign * change, held == effects
 
     def _column(self, name: str) -> list[Any]:
-        return [cell for cell, _ in self._pairs(name) if cell is not None]
+        """Text among the numbers spoils only the scenario that reads them, as in the workbook."""
+        with suppress(PubbiasError):
+            return read_numbers({name: [cell for cell, _ in self._pairs(name)]})[1][0].tolist()
+        return [math.nan]
 
     def _pairs(self, name: str) -> list[Any]:
         """Return the first two cells of each row, and at least two rows."""

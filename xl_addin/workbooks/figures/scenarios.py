@@ -159,7 +159,7 @@ class ScenarioFigures:
             draw(unpublished, ratios, color=BLUE, label="Along the Copas path")
         if results.price:
             axes.axhline(results.price, color=ORANGE, linewidth=1.2, label="Threshold × QALYs")
-        if tipping is not None:
+        if tipping is not None and results.cost:
             axes.plot(
                 tipping, results.price, "D", color=ORANGE, label=f"Copas tipping point: {tipping:.1f} studies"
             )

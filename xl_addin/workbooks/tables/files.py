@@ -63,7 +63,7 @@ def read_sheets(path: Path, name: str | None = None, *, max_bytes: int = MAX_BYT
     text = decode(path, content)
     delimiter = find_delimiter(text)
     try:
-        return [SheetRows(path, list(text_rows(text, delimiter)), delimiter=delimiter)]
+        return [SheetRows(path, list(text_rows(text, delimiter, _hides_studies)), delimiter=delimiter)]
     except InputError as error:
         raise InputError(f"{path}, {error}") from error
 
@@ -89,7 +89,9 @@ def decode(path: Path, content: bytes) -> str:
     """Return the text of a file, without a byte-order mark."""
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path}: this is an old or encrypted Office file. {_OTHER_FORMAT}")
-    found = chardet.detect(content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(content) + 1)
+    # Among digits, a lone "·" or "±" passes for Thai.
+    era, thai = chardet.EncodingEra.MODERN_WEB, ["cp874", "tis-620"]
+    found = chardet.detect(content, encoding_era=era, exclude_encodings=thai, max_bytes=len(content) + 1)
     if found["encoding"] is None:
         raise InputError(f"{path}: this is neither text nor an Excel workbook. {_OTHER_FORMAT}")
     # Fixed-width exports leave the odd NUL, and DOS ends a file with Ctrl+Z.
@@ -110,15 +112,18 @@ def find_delimiter(text: str) -> str:
     return "\t" if best == "," and text.lstrip('" \r\n')[:1].isalpha() and merits["\t"][1] else best
 
 
-def text_rows(text: str, delimiter: str, read: Callable[[str], object] = parse_number) -> Iterator[Row]:
-    """Yield the rows of delimited text. Excel's `sep=` line is an empty one. `read` gives None for words."""
+def text_rows(text: str, delimiter: str, hides_rows: Callable[[list[str], str, int], bool]) -> Iterator[Row]:
+    """Yield the rows of delimited text. Excel's `sep=` line is an empty one.
+
+    `hides_rows` tells a stray quotation mark, which swallows the rows below it, from a line break in a label.
+    """
     stated = _SEPARATOR_LINE.match(text)
     reader = _reader(text[stated.end() :] if stated else text, delimiter)
     del text  # so that a large file is held twice at most
     number = line = width = 0
     try:
         for row in reader:
-            if reader.line_num != line + 1 and _hides_rows(row, delimiter, max(width, len(row)), read):
+            if reader.line_num != line + 1 and hides_rows(row, delimiter, width):
                 raise csv.Error
             number, line, width = number + 1, reader.line_num, len(row) or width
             yield row
@@ -142,15 +147,11 @@ def _merit(sample: str, delimiter: str) -> tuple[bool, int, int]:
     return header, numbers, split
 
 
-def _hides_rows(row: list[str], delimiter: str, width: int, read: Callable[[str], object]) -> bool:
-    """Tell a stray quotation mark, which swallows the rows below it, from a line break in a label."""
-
-    def values(line: str) -> int:
-        return sum(read(cell) is not None for cell in line.split(delimiter))
-
-    whole = (line for line in delimiter.join(row).splitlines() if line.count(delimiter) + 1 >= width)
+def _hides_studies(row: list[str], delimiter: str, _: int) -> bool:
     swallowed = (line for cell in row if len(lines := cell.splitlines()) > 1 for line in lines)
-    return sum(values(line) > 0 for line in whole) > 1 or any(values(line) > 1 for line in swallowed)
+    return any(
+        sum(parse_number(part) is not None for part in line.split(delimiter)) > 1 for line in swallowed
+    )
 
 
 def _read_workbook(path: Path, content: bytes, name: str | None, max_bytes: int) -> list[SheetRows]:

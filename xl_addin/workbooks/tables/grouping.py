@@ -16,7 +16,7 @@ from xl_addin.workbooks.tables.revman5 import is_revman5, revman5_outcomes
 _SUMMARY = re.compile(
     r"\W*(?:(?:i-v|m-h|d\+l|iv|dl|mh|peto|grand) )?"
     r"(?:.*\bsub-?totals?(?=\W*$| \()|subgroup, \w+|heterogeneity|tests? (?:for|of)"
-    rf"|{'|'.join(TOTALS + MODELS).replace(' ', '[- ]')}|prediction interval|meta-analysis"
+    rf"|{'|'.join(TOTALS + MODELS).replace(' ', '[- ]+')}|prediction interval|meta-analysis"
     rf"|(?:{'|'.join(AVERAGES)}|combined|all|random|fixed|common|[rf]e|reml)"
     r"(?=\W*$| \(| (?:effect|estimate|result|[orh]r\b|rd\b|s?md\b)))(?![\w'-])(?! et al)",
     re.IGNORECASE,

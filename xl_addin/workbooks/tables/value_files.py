@@ -26,7 +26,7 @@ from pubbias_core.zvalues.reports import (
 from xl_addin.cells.coercion import is_blank
 from xl_addin.cells.reported import check_header
 from xl_addin.cells.values import CellError
-from xl_addin.cells.words import AVERAGES, TOTALS, says_missing
+from xl_addin.cells.words import AVERAGES, NO_VALUE, SUMS
 from xl_addin.workbooks.tables.files import (
     Row,
     decode,
@@ -111,7 +111,7 @@ def _open(path: Path, sheet: str | None, column: str | None) -> tuple[str, Itera
             raise InputError(f"{path}: say with --sheet which sheet holds the values: {names}.")
         return (sheets[0].place, iter(sheets[0].rows)) if sheets else (str(path), iter(()))
     text = decode(path, content)
-    return str(path), text_rows(text, _delimiter(text), parse_report)
+    return str(path), text_rows(text, _delimiter(text), _hides_rows)
 
 
 def _holds_values(rows: list[Row], column: str | None) -> bool:
@@ -127,6 +127,12 @@ def _delimiter(text: str) -> str:
     lines = [line for line in text[:_HEAD_CHARACTERS].splitlines()[:_HEAD_ROWS] if line.strip()]
     whole = sum(parse_report(line) is not None for line in lines)
     return "\t" if 2 * whole > len(lines) else find_delimiter(text[:_HEAD_CHARACTERS])
+
+
+def _hides_rows(row: list[str], delimiter: str, width: int) -> bool:
+    """A row here may hold only one number, so swallowed rows are told by their width."""
+    lines = (line.split(delimiter) for line in delimiter.join(row).splitlines())
+    return sum(len(cells) >= width and any(map(parse_report, cells)) for cells in lines) > 1
 
 
 def _has_content(row: Row) -> bool:
@@ -146,21 +152,17 @@ def _as_text(cell: object, number: int) -> str:
 def _with_sign(sign: str, cell: str, number: int) -> str:
     """Return a value as one text. Beside "ns" the number may be left out, or be just the threshold."""
     sign, cell = sign.strip(), cell.strip()
-    if sign == "=" or _has_no_value(sign) or cell.startswith(sign):
+    if sign == "=" or sign.lower() in NO_VALUE or cell.startswith(sign):
         return cell
     if sign in SIGNS:
         return sign + cell
     if not _says_not_significant(sign):
         raise InputError(f'row {number} has "{sign[:40]}" beside its value, but a sign is <, >, = or ns.')
-    return sign if _has_no_value(cell) or parse_report(cell) == Report(0.05) else cell
+    return sign if cell.lower() in NO_VALUE or parse_report(cell) == Report(0.05) else cell
 
 
 def _says_not_significant(cell: object) -> bool:
     return parse_report(str(cell)) == Report(0.0, Relation.NOT_SIGNIFICANT)
-
-
-def _has_no_value(cell: str) -> bool:
-    return says_missing(cell) and not _says_not_significant(cell)
 
 
 def _with_decimal_points(cells: list[str]) -> list[str]:
@@ -178,7 +180,7 @@ class _Collector:
         self._layout = layout
         first_rows = head[layout.first_row :][: MIN_VALUES - 1]
         # Such a word is data if it also stands among the first rows.
-        self._summaries = set(map(fold, TOTALS + AVERAGES)).difference(*map(_words, first_rows))
+        self._summaries = set(map(fold, SUMS + AVERAGES)).difference(*map(_words, first_rows))
         self._numbers, self._relations, self._group_of = array("d"), array("b"), array("H")
         self._labels: dict[str, tuple[int, str]] = {}
         self._code_of: dict[object, int] = {}
@@ -271,7 +273,7 @@ class _Collector:
         try:
             float(text)
         except ValueError:
-            report = Report(np.nan) if _has_no_value(cell) else parse_report(cell)
+            report = Report(np.nan) if cell.strip().lower() in NO_VALUE else parse_report(cell)
             if report is None:
                 raise unreadable(f"row {number}", cell) from None
             self._number_of[text], self._relation_of[text] = report.number, int(report.relation)

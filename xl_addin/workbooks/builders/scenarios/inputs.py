@@ -209,7 +209,8 @@ def _add_analysed(sheet: Sheet, rows: int) -> None:
 
 
 def _without_remarks(label: str) -> str:
-    return f'SUBSTITUTE(SUBSTITUTE(SUBSTITUTE(LOWER({label}),"(95% ci)",""),":","")," model","")'
+    words = f'SUBSTITUTE(LOWER({label}),"-"," ")'
+    return f'SUBSTITUTE(SUBSTITUTE(SUBSTITUTE({words},"(95% ci)",""),":","")," model","")'
 
 
 def add_study_checks(workings: Workings, studies: Sheet, rows: int) -> None:
