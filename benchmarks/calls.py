@@ -39,7 +39,9 @@ def arguments(name: str, size: int) -> list[Any]:
     """Return the required arguments, with `size` studies or values."""
     rng = np.random.default_rng([SEED, size])
     given = _SCALARS | (_values(name, rng, size) if takes_values(name) else study_cells(rng, size))
-    return [given[argument.name] for argument in FUNCTIONS[name].arguments if not argument.optional]
+    required = [given[argument.name] for argument in FUNCTIONS[name].arguments if not argument.optional]
+    # Its default output is #N/A where no study drives the result.
+    return [*required, "lowest"] if name == "META_INFLUENCE" else required
 
 
 def study_cells(rng: np.random.Generator, k: int) -> dict[str, Any]:

@@ -66,7 +66,8 @@ class CopasAverage(CopasEstimate):
     def unpublished(self) -> float:
         """The posterior median of the expected number of unpublished studies."""
         selection, weights = self._scenarios
-        return _median(selection.unpublished(self.studies.std_errors), weights)
+        blocks = np.array_split(self.studies.std_errors, 1 + self.k // 500)  # to bound the memory
+        return _median(np.sum([selection.unpublished(block) for block in blocks], axis=0), weights)
 
     @property
     def p_small(self) -> float:
