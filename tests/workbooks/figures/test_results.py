@@ -56,6 +56,13 @@ def test_more_studies_than_a_workbook_holds():
     assert len(ScenarioFigures.of(studies, "OR").funnel().axes[0].lines[-1].get_xdata()) == 2_500
 
 
+def test_the_contour_plot_takes_more_studies_than_its_usual_grid_allows():
+    rng = np.random.default_rng(0)
+    errors = rng.uniform(0.1, 0.5, 5_600)
+    axes = ScenarioFigures.of(Studies(rng.normal(0.3, errors), errors), "OR").contour().axes[0]
+    assert len(axes.collections[0].levels) > 3
+
+
 @pytest.mark.parametrize(
     ("inputs", "message"),
     [

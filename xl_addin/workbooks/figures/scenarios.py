@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from itertools import pairwise
+from math import isqrt
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from matplotlib.ticker import AutoLocator, FuncFormatter, LogLocator, NullFormat
 from scipy.special import ndtri
 
 from pubbias_core.copas.model import RESIDUAL_ALPHA
+from pubbias_core.copas.selection import MAX_STUDY_SCENARIOS
 from pubbias_core.effect_sizes import EFFECT_NAMES
 from pubbias_core.errors import InputError, NoAnswerError
 from pubbias_core.sentences import PHRASES
@@ -190,10 +192,10 @@ class ScenarioFigures:
     def contour(self) -> Figure:
         """The Copas estimate over the two selection parameters, with the path across it."""
         model = self._results.model
-        fits = model.grid(_GRID)
-        grid = fits[0].batch
+        size = min(_GRID, isqrt(MAX_STUDY_SCENARIOS // len(model.studies)))
+        grid = model.grid(size)[0].batch
         gamma0, gamma1, estimates = (
-            values.reshape(_GRID, _GRID)
+            values.reshape(size, size)
             for values in (grid.selection.gamma0, grid.selection.gamma1, grid.estimates)
         )
         figure, axes = _new(f"{self._effect_name} under each degree of selection")
