@@ -237,7 +237,7 @@ def test_maximising_the_solver_sheet_finds_the_fit():
     found = minimize(cost, np.ravel(values[model["adj"]]), bounds=bounds, method="TNC")
 
     assert found.x == pytest.approx([0.30503, 0, 0.53905], abs=2e-4)
-    assert calculate(book)["Audit Solver!B23"] == "As high as the reported maximum."
+    assert calculate(book)["'Audit Solver'!B23"] == "As high as the reported maximum."
 
 
 def test_a_registry_fit_is_rebuilt_and_can_fail(tmp_path):
@@ -297,7 +297,7 @@ def test_a_grid_is_sampled_after_the_single_calls_and_the_rest_is_named():
         text.startswith("351 of the 401 Copas fits are left out, from Grid!A1:U21.")
         for text in texts(book, "Audit")
     )
-    assert values["Audit calls!F5:G6"] == [["OK", "49 of 440"], ["OK", "1 of 1"]]
+    assert values["'Audit calls'!F5:G6"] == [["OK", "49 of 440"], ["OK", "1 of 1"]]
 
 
 def test_headers_blanks_and_numbers_as_text_give_the_same_studies():
@@ -305,7 +305,7 @@ def test_headers_blanks_and_numbers_as_text_give_the_same_studies():
 
     book, values = computed([recorded("META_POOL", effects, errors), recorded("META_POOL", *SET_A)])
 
-    assert values["Audit calls!F5:H6"] == [["OK", "1 of 1", "Analysis 1"]] * 2
+    assert values["'Audit calls'!F5:H6"] == [["OK", "1 of 1", "Analysis 1"]] * 2
     assert "row 3" in texts(book, "Audit inputs")
 
 

@@ -4,7 +4,9 @@ import re
 
 import pytest
 from support.libreoffice import recalculate
-from support.models import ADJUSTED, NA, STUDIES, part_text
+from support.models import ADJUSTED, NA, STUDIES, edit_part, part_text
+
+from xl_addin.freeze import verify_workbook
 
 MODEL = "xl/worksheets/sheet2.xml"
 
@@ -63,3 +65,17 @@ def test_an_input_picked_from_the_column_that_holds_its_fit_does_not_become_circ
     assert guarded(model) == {"B2", "D2"}
     assert recalculate(model.copy)["Model!D1:D2"] == [[0.4], [pytest.approx(ADJUSTED)]]
     assert recalculate(model.copy, {"Model!B1": 0.5})["Model!D1:D2"] == [[0.5], [NA]]
+
+
+@pytest.mark.parametrize("word", ["ข้อมูล", "आँकड़े", "データ・表", "coût€"])
+def test_sheets_and_names_in_any_script_are_followed(model, word):
+    model.add_studies(word)
+    model.put(f"{word}!D1", f"=COPAS_ADJ({word}!A2:A6,{word}!B2:B6,0.4,0.9)", ADJUSTED)
+    model.put("A1", f"=IFERROR({word}!D1,0)", ADJUSTED)
+    model.put("A2", f"=COUNT({word}!C1:{word}!E1)", 1.0)
+    model.put("A3", f"=IFERROR(AB1{word},0)", ADJUSTED)
+    model.book.define_name("effect", f"={word}!$D$1")
+    edit_part(model.save(), "xl/workbook.xml", 'name="effect"', f'name="AB1{word}"')
+    model.freeze()
+    assert guarded(model) == {"A1", "A2", "A3"}
+    assert verify_workbook(model.copy).mismatches == ()

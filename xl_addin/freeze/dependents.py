@@ -19,7 +19,7 @@ from xl_addin.xlsx.addresses import Area
 from xl_addin.xlsx.calculating.evaluator import Context, Evaluator
 from xl_addin.xlsx.saved.sheet import SavedFormula
 from xl_addin.xlsx.saved.workbook import DefinedName, Workbook
-from xl_addin.xlsx.syntax import UnreadableError, is_address, mentions, shift, split_sheet
+from xl_addin.xlsx.syntax import STOPS, UnreadableError, is_address, mentions, shift, split_sheet
 
 # Even an exact look-up passes over a key that is an error, to the next that matches.
 _HIDE_ERRORS = frozenset(
@@ -31,9 +31,9 @@ _HIDE_ERRORS = frozenset(
     """.split()  # noqa: SIM905
 )
 # A range whose ends are written apart, as in A1:INDEX(...) or S!A1:S!A9.
-_BUILT_RANGE = re.compile(r"\):|:(?:'|[\w.]+[!(])")
+_BUILT_RANGE = re.compile(rf"\):|:(?:'|[^{STOPS}]+[!(])")
 # That, or a run of sheets as in First:Last!A1, may read a sheet that it does not name.
-_UNNAMED_SOURCE = re.compile(r":(?:(?<=\):)|[\w.]+\(|[^!(),<>=]*!)")
+_UNNAMED_SOURCE = re.compile(rf":(?:(?<=\):)|[^{STOPS}]+\(|[^!(),<>=]*!)")
 
 Reader = SavedFormula | DefinedName
 Precedent = Area | DefinedName

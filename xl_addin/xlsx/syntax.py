@@ -15,26 +15,28 @@ from xl_addin.xlsx.addresses import ADDRESS, shift_address
 MAX_LENGTH = 8192
 MAX_NESTING = 64
 
-_WORD = r"(?:[^\W\d]|\\)[\w.\\?]*+"
+# What ends a name. All beyond ASCII is a letter to Excel, while \w lacks the vowels of Thai and Hindi.
+STOPS = r"\s\0-\-/:->@\[\]^`{-\x7f"
+_WORD = rf"[^{STOPS}\d.?][^{STOPS}]*+"
 # Python before 3.11.5 misreads a possessive repeat of a group, so those are written as atomic groups.
 _TEXT = r'"(?>(?:[^"]|"")*)"'
 _ERROR = r"\#(?:N/A|GETTING_DATA|[A-Z/0]+[!?])"
-_SHEET = rf"(?:'(?>(?:[^']|'')+)'|(?:\[\d+\])?(?:(?!{ADDRESS}:)[\w.]++:)?[\w.]*+|\#REF)!"
+_SHEET = rf"(?:'(?>(?:[^']|'')+)'|(?:\[\d+\])?(?:(?!{ADDRESS}:)[^{STOPS}]++:)?[^{STOPS}]*+|\#REF)!"
 # Inside a table's brackets an apostrophe escapes the next character.
 _COLUMNS = r"\[(?>(?:'.|[^][']|\[(?>(?:'.|[^]['])*)\])*)\]"
 _CALL = rf"(?:{_SHEET})?{_WORD}\("
 _REFERENCE = (
     rf"{_SHEET}{_ERROR}|\#REF!{ADDRESS}"
-    rf"|(?:{_SHEET})?(?:{ADDRESS}(?![\w.\\?(\[!])|{_WORD}(?:{_COLUMNS})?|{_COLUMNS})"
+    rf"|(?:{_SHEET})?(?:{ADDRESS}(?![^{STOPS}]|[(\[!])|{_WORD}(?:{_COLUMNS})?|{_COLUMNS})"
 )
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _TOKEN = re.compile(
     rf"(?P<symbol><>|<=|>=|[-+*/^&=<>%:,;(){{}}])|(?P<space>\s+)|(?P<text>{_TEXT})|(?P<call>{_CALL})"
-    rf"|(?P<logical>(?i:TRUE|FALSE)(?![\w.\\?\[!]))|(?P<reference>{_REFERENCE})"
+    rf"|(?P<logical>(?i:TRUE|FALSE)(?![^{STOPS}]|[\[!]))|(?P<reference>{_REFERENCE})"
     rf"|(?P<number>{_NUMBER})|(?P<error>{_ERROR})|(?P<unknown>.)",
     re.DOTALL,
 )
-_NAMED = re.compile(rf"{_TEXT}|(?=[\w$'\[\\\#])(?:({_CALL})|({_REFERENCE})|{_NUMBER}|{_ERROR})")
+_NAMED = re.compile(rf"{_TEXT}|(?=[^{STOPS}.?]|[$'\[\#])(?:({_CALL})|({_REFERENCE})|{_NUMBER}|{_ERROR})")
 _SHEET_PREFIX = re.compile(_SHEET)
 _ADDRESS = re.compile(ADDRESS)
 _FILE_PREFIX = re.compile(r"^(?:_xlfn\.|_xlws\.|_xludf\.|_xll\.)+", re.IGNORECASE)
