@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from pubbias_core.checks import choose
+from pubbias_core.copas.average import CopasAverage
 from pubbias_core.copas.model import CopasModel
 from pubbias_core.copas.tipping import CopasTipping, copas_tipping
 from pubbias_core.direction import SIGNS, Side, favoured_side, side_of
@@ -39,6 +40,7 @@ def bias_verdict(
     break_even: float | None = None,
     threshold: float | None = None,
     direction: str | Side | None = None,
+    average: CopasAverage | None = None,
 ) -> Verdict:
     """Return the stress counts, then what the funnel plot supports, in the words of the workbook.
 
@@ -53,6 +55,8 @@ def bias_verdict(
         It is infinite where no effect breaks even. Left out, the question is whether there is any benefit.
     direction
         As in `copas_tipping`.
+    average
+        The default average of these studies on that side, if it is already fitted.
 
     Examples
     --------
@@ -68,7 +72,7 @@ def bias_verdict(
     )
     judge.weigh_evidence(claim)
     trials, bound = judge.stress() if judge.is_at_stake else (None, None)
-    copas = judge.read_funnel(favoured_side(studies, direction, better))
+    copas = judge.read_funnel(favoured_side(studies, direction, better), average)
     judge.single_out_studies()
     return Verdict(compose(judge.cases, judge.fields), trials, bound, copas, judge.cases)
 
@@ -133,9 +137,9 @@ class _Judge:
         }
         return trials, bound
 
-    def read_funnel(self, side: Side) -> float | None:
+    def read_funnel(self, side: Side, fitted: CopasAverage | None) -> float | None:
         try:
-            average = CopasModel(self.studies, direction=side).average
+            average = fitted or CopasModel(self.studies, direction=side).average
         except PubbiasError:
             self.cases["funnel"] = "too_few" if len(self.studies) < 3 else "unfitted"
             return None
@@ -157,10 +161,8 @@ class _Judge:
             return
         influence, holds = study_influence(self.studies), self._holds(self.pooled.estimate)
         if driver := influence.driver:
-            self.cases["driver"], self.fields["driver"] = (
-                "drives" if driver.drives else "outlier",
-                driver.label,
-            )
+            self.cases["driver"] = "drives" if driver.drives else "outlier"
+            self.fields["driver"] = driver.label
             self._word(without_driver=driver.pooled.estimate)
         for omission in (influence.lowest, influence.highest):
             if self._holds(omission.pooled.estimate) != holds:

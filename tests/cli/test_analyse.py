@@ -4,6 +4,7 @@ import re
 import shlex
 import subprocess
 import sys
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from click.testing import CliRunner
 from support.reference import ROOT
 from support.studies import PHENOBARBITAL, PHENOBARBITAL_COUNTS
 
+from pubbias_core.copas import model
 from xl_addin.cli import main
 from xl_addin.cli.demo import phenobarbital_trials
 
@@ -28,6 +30,12 @@ def analyse(tmp_path):
         )
 
     return run
+
+
+def test_the_table_and_the_verdict_share_one_average(analyse):
+    with patch.object(model, "average", wraps=model.average) as average:
+        assert analyse(HEADER + TRIALS).exit_code == 0
+    assert average.call_count == 1
 
 
 def test_json_holds_every_method(analyse):

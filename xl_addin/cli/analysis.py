@@ -15,7 +15,7 @@ from pubbias_core.influence import leave_one_out
 from pubbias_core.mantel_haenszel import pool_mantel_haenszel
 from pubbias_core.pooling import pool
 from pubbias_core.rank_asymmetry import begg_test, lfk_index
-from pubbias_core.scenarios import PATH_CHANCES, Decision, Scenario, bias_scenarios
+from pubbias_core.scenarios import PATH_CHANCES, Decision, Scenario, ScenarioTable, bias_scenarios
 from pubbias_core.stress import USUAL_SHARE
 from pubbias_core.verdict import bias_verdict
 from xl_addin.workbooks.tables.reader import StudyTable
@@ -67,7 +67,7 @@ def analyse_table(table: StudyTable, request: Request, track: Track = lambda ite
         **_description(table),
         "level": level,
         "direction": side.direction,
-        "verdict": _verdict(table, request, decision, side),
+        "verdict": _verdict(table, request, scenarios, side),
         "economics": decision and asdict(decision),
         "methods": list(dict(rows)),
         **dict(rows),
@@ -106,8 +106,8 @@ def _decision(table: StudyTable, request: Request) -> Decision | None:
     return Decision(table.scale, risk, cost, request.event)
 
 
-def _verdict(table: StudyTable, request: Request, decision: Decision | None, side: Side) -> Record:
-    break_even, cost = None, request.incremental_cost
+def _verdict(table: StudyTable, request: Request, scenarios: ScenarioTable, side: Side) -> Record:
+    break_even, cost, decision = None, request.incremental_cost, scenarios.decision
     if request.threshold and request.qalys_per_responder and request.event and cost is not None:
         price = request.qalys_per_responder * request.threshold
         break_even = decision.break_even(price) if decision else benefit_sign(request.event) * cost / price
@@ -118,6 +118,7 @@ def _verdict(table: StudyTable, request: Request, decision: Decision | None, sid
         break_even=break_even,
         threshold=request.threshold,
         direction=side,
+        average=scenarios["copas"].fit,
     )
     return {"text": verdict.text, "trials": verdict.trials, "bound": verdict.bound, "copas": verdict.copas}
 

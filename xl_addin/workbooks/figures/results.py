@@ -47,10 +47,8 @@ class ScenarioResults:
         self.side = favoured_side(studies, direction or None, self.better)
         self.cost = self.number("incremental_cost", -math.inf)
         self.baseline: Any = self.number("baseline_risk", _ABOVE_0, 1) if self.is_risk else None
-        qalys, self.threshold = (
-            self.number("qalys_per_responder", _ABOVE_0),
-            self.number("threshold", _ABOVE_0),
-        )
+        qalys = self.number("qalys_per_responder", _ABOVE_0)
+        self.threshold = self.number("threshold", _ABOVE_0)
         self.price = qalys and self.threshold and qalys * self.threshold
         gained = "extra responder" if self.sign > 0 else "event avoided"
         self.gain_name = gained if self.is_risk else "unit of improvement"
